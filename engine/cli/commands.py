@@ -131,12 +131,12 @@ def import_file(
         if held:
             export_held_rows(lab, plan.tally, held, progress)
         flagged = commit_import(lab, seen, progress)
-    say("The lab is unchanged." if plan.changes_nothing else f"Stored in {lab.place}.")
+    say("The lab is unchanged." if seen.changes_nothing else f"Stored in {lab.place}.")
     tell_of_unsettled(lab, [column.label for column in seen.unsettled])
     tell_of_reports(lab, plan.reported)
     tell_of_the_stopped(lab, seen)
     tell_of_flags(lab, flagged)
-    if not plan.changes_nothing:
+    if not seen.changes_nothing:
         service_commands.keep_safe(lab)
         for alert in Recent.read(lab).shift_alerts():
             say(f"Quality alert: {alert.text}")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 THE_LINK = "The link"  # in place of a file's name
+BY_HAND = "Imported by hand"  # the route of a message in a file that a person imported
 
 
 class State(StrEnum):

@@ -84,6 +84,10 @@ def remarks_in(patient: Patient) -> set[str]:
     return found - {""}
 
 
+def is_news(patient: Patient) -> bool:
+    return bool(remarks_in(patient)) or not is_only_progress(patient)
+
+
 def words_in(patient: Patient) -> set[str]:
     """Gather what it says of its samples: their days, their specimens, and every note and observation."""
     found = set(patient.notes)

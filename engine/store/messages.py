@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from engine.domain.logged_messages import LoggedMessage, State
+from engine.domain.logged_messages import BY_HAND, LoggedMessage, State
 from engine.store import audit
 from engine.store.arrays import among, rows_where
 from engine.store.database import Database
@@ -70,9 +70,10 @@ def _add(connection: sa.Connection, **given: object) -> None:
     connection.execute(_ADD, blanks | {"at": now, "changed_at": now} | given)
 
 
-def is_logged(connection: sa.Connection, sha256: str) -> bool:
-    """Say whether a file that has no sender or ID has been logged."""
-    return sha256 in connection.scalars(_WITH_THAT_ID, {"control_id": "", "sender": ""}).all()
+def is_logged(connection: sa.Connection, sha256: str, sender: str = "", control_id: str = "") -> bool:
+    """Say whether a message has been logged, or a file, which has no sender or ID."""
+    sender, control_id = (audit.storable(each[:LONGEST_FIELD]) for each in (sender, control_id))
+    return sha256 in connection.scalars(_WITH_THAT_ID, {"control_id": control_id, "sender": sender}).all()
 
 
 def add_incoming(
@@ -83,6 +84,7 @@ def add_incoming(
     heading: tuple[str, str, str] = ("", "", ""),
     state: State = State.UNREAD,
     outcome: str = "",
+    patient_id: str = "",
 ) -> bool:
     """Log a message, unless it is a repeat. `heading` is its sender, its ID and its kind. Returns whether it is new."""
     sender, control_id, kind, route = (audit.storable(each[:LONGEST_FIELD]) for each in (*heading, route))
@@ -96,6 +98,7 @@ def add_incoming(
             content=content,
             state=state.value,
             outcome=audit.storable(outcome),
+            patient_id=audit.storable(patient_id),
             **own,
         )
     return sha256 not in earlier
@@ -156,8 +159,17 @@ def about(connection: sa.Connection, patient_ids: Collection[str]) -> list[Logge
     return list(map(_line, rows_where(connection, _LINES, among(messages.c.patient_id, patient_ids))))
 
 
+def women_with_kept_news(connection: sa.Connection) -> set[str]:
+    query = sa.select(messages.c.patient_id).distinct().where(messages.c.state == State.PASSED_OVER.value)
+    return set(connection.scalars(query)) - {""}
+
+
 def latest_in(connection: sa.Connection) -> LoggedMessage | None:
-    query = _LINES.where(_IS_INCOMING, messages.c.kind != "").order_by(messages.c.id.desc()).limit(1)
+    query = (
+        _LINES.where(_IS_INCOMING, messages.c.kind != "", messages.c.route != BY_HAND)
+        .order_by(messages.c.id.desc())
+        .limit(1)
+    )
     return next(map(_line, connection.execute(query)), None)
 
 

@@ -6,7 +6,9 @@ from support.service import table
 
 from engine.core.progress import silent
 from engine.domain.logged_messages import State
+from engine.service.imports.reading import ImportOptions, open_upload
 from engine.service.imports.settling import settle_columns, unsettled_columns
+from engine.service.imports.storing import commit_import, preview_import
 from engine.service.link.setting_up import set_link
 from engine.service.register.waiting_list import waiting_women
 
@@ -152,6 +154,7 @@ def test_a_cancelled_sample_lists_her_for_another_and_hides_no_later_result(feed
 
     assert feed.send(cancel("CA", date="", sample="S0")).state == State.PASSED_OVER
     feed.send(cancel("CA"), cancel("CR"))
+    assert ("Stored" in feed.log[1].outcome, "not read" in feed.log[1].outcome) == (True, False)
     assert (list(feed.her().action), why_she_waits(feed), feed.held) == (["Measure CA125 now"], "", [])
     feed.send(message(pid(), HERS, obx(4800)))
     assert (feed.her().is_urgent.sum(), "could not read" in why_she_waits(feed)) == (1, True)
@@ -181,6 +184,56 @@ def test_an_unknown_kind_or_segment_is_settled_once_and_a_new_diagnosis_is_still
     assert (why_she_waits(feed), feed.held) == ("", [])
     send("DG1|1||C56^Malignant neoplasm of ovary^I10")
     assert "Malignant" in why_she_waits(feed)
+
+
+RENAL, WRONG_BLOOD = obr(order="UE^Renal", sample="S1"), "NTE|1||Wrong blood in tube"
+RESULT = message(pid(), HERS, obx(12))
+
+
+@pytest.mark.parametrize("way", ["link", "one file", "a file each"])
+@pytest.mark.parametrize(
+    ("texts", "waits"),
+    [
+        ([RESULT, message(pid(), "ORC|CA", ORDERED, kind="ORM^O01")], True),
+        ([message(pid(), "ORC|CA||S1", kind="ORM^O01"), RESULT], True),
+        ([RESULT, message(pid(), RENAL, SODIUM, WRONG_BLOOD)], True),
+        ([message(pid(), RENAL, SODIUM, WRONG_BLOOD), RESULT], True),
+        ([RESULT, message(pid(), RENAL, obx("", "W", "NA^Sodium"))], True),
+        (
+            [
+                RESULT,
+                message(pid(), RENAL, SODIUM, "NTE|1||Haemolysed, so potassium is cancelled"),
+                message(pid(), "ORC|SC||S1||CM", ORDERED, kind="ORM^O01"),
+                message(pid(), "ORC|CA", obr(status="X", order="K^Potassium", sample="S1"), kind="ORM^O01"),
+            ],
+            False,
+        ),
+    ],
+    ids=range(6),
+)
+def test_news_of_her_sample_gets_one_answer_by_every_way_in(feed, lab, way, texts, waits):
+    if way == "link":
+        feed.send(*texts)
+    else:
+        for text in texts if way == "a file each" else ["".join(texts)] * 2:
+            lab.add(text)
+    feed.upkeep.catch_up()
+    assert ([each.state for each in feed.log].count(State.FAILED), bool(why_she_waits(feed))) == (waits, waits)
+
+
+@pytest.mark.on_both_databases
+def test_a_scientist_imports_a_file_with_only_a_cancellation(feed, service, tmp_path):
+    feed.send(RESULT)
+    (path := tmp_path / "orders.hl7").write_text(message(pid(), "ORC|CA", ORDERED, kind="ORM^O01"))
+    lab = service.team.lab("scientist") if service.team else service.lab
+    seen = preview_import(lab, open_upload(path, silent), ImportOptions(), silent)
+    commit_import(lab, seen, silent)
+    assert ("will wait" in seen.plan.tally.notices[0], "could not read" in why_she_waits(feed)) == (True, True)
+
+
+def test_a_warning_on_another_test_in_the_same_message_holds_her_result(feed):
+    feed.send(message(pid(), HERS, obx(12), RENAL, SODIUM, WRONG_BLOOD))
+    assert ["Wrong blood" in cause for cause in feed.held] == [True]
 
 
 NOTE = "NTE|1||CA125 4800 U/mL on this sample"

@@ -11,7 +11,7 @@ from engine.core.formatting import quoted
 from engine.hl7.contents import UPDATES, Observation, Order, Patient, chosen_id
 from engine.hl7.segments import Message, Segment, padded
 from engine.hl7.unread_fields import Unread, in_words, unread_fields, unread_segment
-from engine.importing.cell_parsers.known_words import is_blood, is_one_of, mentions
+from engine.importing.cell_parsers.known_words import asserts, is_blood, is_one_of, listed_phrases, mentions
 from engine.importing.cell_parsers.other_tests import speaks_of_the_sample
 from engine.importing.incoming import A_DOCUMENT, Stage
 from engine.importing.layout.message_tests import Test, Tests
@@ -303,10 +303,31 @@ def _words_in_place_of_results(order: Order, sender: str, tests: Tests) -> list[
     return [*order.notes, *said]
 
 
-def is_without_a_result(order: Order, sender: str, tests: Tests) -> bool:
+def warnings_in(order: Order, sender: str, tests: Tests) -> list[str]:
+    """Give what another test's order says against the whole tube: that it may not be hers."""
+    if any(tests.of(sender, each.segment, 3).alike for each in order.observations):
+        return []
+    notes = [*order.notes, *(note for each in order.observations for note in each.notes)]
+    notes += [order.specimen.prose(21), order.specimen.prose(24), order.common.prose(16)]
+    notes += [each.segment.prose(5) for each in order.observations if each.segment.first(2).upper() in _WORDS]
+    wrong = (each.segment for each in order.observations if each.segment.first(11).upper() == "W")
+    return [
+        *(note for note in notes if note and asserts(note, listed_phrases("misidentifying_phrases"))),
+        *(f"{_coded_words(each, 3)} of this sample was posted in error, as for the wrong patient." for each in wrong),
+    ]
+
+
+def speaks_only_of_its_sample(order: Order, sender: str, tests: Tests) -> bool:
+    """Say whether it may bear on a marker's result, though it has none."""
+    if not order.observations and tests.of(sender, order.segment, 4).alike:
+        return False
+    return _is_without_a_result(order, sender, tests) or bool(warnings_in(order, sender, tests))
+
+
+def _is_without_a_result(order: Order, sender: str, tests: Tests) -> bool:
     """Say whether no row of a marker could carry what it says of its sample, and nothing else is measured in it."""
     if not order.observations:
-        return order.status != "X" and not tests.of(sender, order.segment, 4).alike
+        return order.status != "X"
     return bool(_words_in_place_of_results(order, sender, tests))
 
 
@@ -405,7 +426,8 @@ def _lines_of_her_orders(her: Row, received: Received, patient: Patient, tests: 
         notes = _notes_of_the_sample(patient, order)
         for other, its_sample in orders:
             if other is not order and sample.sample_id and its_sample.sample_id == sample.sample_id:
-                notes += _words_in_place_of_results(other, received.message.sender, tests)
+                said = _words_in_place_of_results(other, received.message.sender, tests)
+                notes += dict.fromkeys([*said, *warnings_in(other, received.message.sender, tests)])
         written = order.segment.first(22), received.message.header.first(7)
         if unread := _unread_beside(received.message.header, patient, order):
             sample = sample._replace(unread=unread)

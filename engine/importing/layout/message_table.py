@@ -12,7 +12,7 @@ from engine.core.formatting import counted, listed, quoted
 from engine.domain.catalogue import Catalogue
 from engine.hl7.contents import chosen_id, refused_among
 from engine.importing.cell_parsers.headers import Vocabulary
-from engine.importing.layout.message_rows import COLUMNS, LABELS, Line, lines_of, unread_label
+from engine.importing.layout.message_rows import COLUMNS, LABELS, Line, Row, lines_of, unread_label
 from engine.importing.layout.message_sequels import with_what_came_before
 from engine.importing.layout.message_tests import Tests
 from engine.importing.layout.table import MESSAGES, Table, find_table
@@ -98,6 +98,14 @@ def message_table(
     )
     lines = lines if customs.is_a_lab else [line for line in lines if line.is_sample]
     received = [each for each in received if not all(her.is_refused for her in each.patients)]
+    if not lines and source.news:  # it may still cancel a sample, so each woman that it speaks of gets an empty row
+        women = customs.women()
+        lines = [
+            Line(each.title, patient.segment.number, Row(her), False)
+            for each in source.news
+            for patient in each.patients
+            if (her := chosen_id(patient.identifiers, authority)[0]) in women
+        ]
     if not lines:
         unread.update(f"of the kind {each.message.kind}" for each in received)
         what = f" Its messages are {in_words(unread)}." if unread else ""

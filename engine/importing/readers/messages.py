@@ -10,7 +10,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import listed, shortened
 from engine.core.progress import Progress
 from engine.hl7.contents import MERGES, Patient, deaths_among, patients_in, refused_among, why_unsupported
-from engine.hl7.other_news import may_move_records
+from engine.hl7.other_news import is_news, may_move_records
 from engine.hl7.segments import Message, has_segments, parse, split
 
 LARGEST_FILE_OF_MESSAGES = 200_000_000
@@ -39,6 +39,7 @@ class Messages:
     received: list[Received]
     unread: Counter[str] = field(default_factory=Counter)  # how many others there are, by what they are
     earlier: Sequence[Received] = ()  # those that the link has read already, and that may be of the same samples
+    news: list[Received] = field(default_factory=list)  # of kinds that give no row, and that may speak against a sample
 
 
 def in_words(unread: Counter[str]) -> str:
@@ -66,6 +67,8 @@ def read_messages(name: str, digest: str, content: bytes, progress: Progress) ->
         is_unread = message.kind in MERGES or why_unsupported(message)
         if is_unread and (heard := [*deaths_among(patients), *refused_among(patients)]):
             found.received.append(Received(number, message, heard))
+        if why_unsupported(message) and (news := [her for her in patients if her.numbers and is_news(her)]):
+            found.news.append(Received(number, message, news))
         if message.kind in MERGES:
             found.unread[f"of the kind {message.kind}, whose merge of IDs must be made with Amend"] += 1
         elif why_unsupported(message) and any(may_move_records(message, each) for each in patients):

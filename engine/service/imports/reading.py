@@ -38,6 +38,7 @@ from engine.importing.values.messages import as_messages
 from engine.importing.values.parsing import read_table
 from engine.importing.values.possible_results import warning_of_critical_cells
 from engine.importing.values.unexplained_words import as_unsettled
+from engine.service.link.news_in_files import News
 
 __all__ = [
     "CODE_PAGES",
@@ -110,6 +111,11 @@ class Preview:
     plan: Plan | None = None
     problem: RefusalError | None = None
     position: Position = field(default_factory=Position)  # of the lab that it was compared with
+    news: News = field(default_factory=News)  # what a file of messages says against samples
+
+    @property
+    def changes_nothing(self) -> bool:
+        return self.ready().changes_nothing and self.news.is_empty
 
     @property
     def roles(self) -> list[str]:

@@ -19,8 +19,11 @@ from engine.domain.records import Records
 from engine.domain.unsampled import facts_by_woman
 from engine.importing.advice import map_option
 from engine.importing.cell_parsers.dates import ORDERS
+from engine.importing.cell_parsers.headers import Vocabulary
 from engine.importing.checks.matching import NO_ID
 from engine.importing.incoming import Incoming
+from engine.importing.layout.message_rows import COLUMNS
+from engine.importing.layout.message_tests import Tests
 from engine.importing.layout.saved_cells import reopen
 from engine.importing.options import (
     COLUMN_ANSWER,
@@ -33,6 +36,7 @@ from engine.importing.options import (
     headers_key,
 )
 from engine.importing.plan import Holdings, Plan
+from engine.importing.readers.messages import Messages
 from engine.importing.readers.text_files import CODE_PAGES
 from engine.importing.saved_rows import SavedRow
 from engine.importing.tally import RowTally
@@ -47,6 +51,7 @@ from engine.service.imports.remembered_answers import ENCODING, about_rows, cust
 from engine.service.imports.staleness import refuse_if_stale
 from engine.service.imports.stored_cells import FRAMING_FIELDS, StoredCells
 from engine.service.lab import Lab
+from engine.service.link.news_in_files import find_news, log_news
 from engine.service.scoring.rescoring import kept_model
 from engine.store import amendments, audit, entries_and_results, import_answers, other_cells, register, undoing
 from engine.store.calls import read_calls, withdraw_import
@@ -114,11 +119,24 @@ def _preview(
     return replace(seen, position=latest_position(connection))
 
 
+def _with_news(connection: sa.Connection, seen: Preview, source: Messages) -> Preview:
+    plan, customs, options = seen.ready(), read_customs(connection), seen.options
+    mapped = {name: role for name, role in options.roles.items() if name not in COLUMNS}
+    tests = Tests(Vocabulary(seen.catalogue, mapped), {**customs.answers, **options.answers})
+    authority = options.id_authority or customs.link.id_authority
+    news = find_news(connection, source, authority, customs.link.takes_tests, tests)
+    tally = replace(plan.tally, notices=[*news.notices, *plan.tally.notices])
+    return replace(seen, plan=replace(plan, tally=tally), news=news)
+
+
 def preview_import(lab: Lab, upload: Upload, options: ImportOptions, progress: Progress) -> Preview:
     """Preview a file against what the lab holds."""
     with lab.database.reading() as connection:
         audit.refuse_if_clock_is_wrong(connection)  # or every new sample would be held back as in the future
-        return _preview(connection, lab, upload, options, progress)
+        seen = _preview(connection, lab, upload, options, progress)
+        is_current = seen.plan and not options.is_history
+        source = upload.content
+        return _with_news(connection, seen, source) if is_current and isinstance(source, Messages) else seen
 
 
 def preview_incoming(lab: Lab, read: Callable[[Catalogue, Customs], Incoming]) -> Preview:
@@ -250,14 +268,15 @@ def commit_import(
     `told` sums a form up for the audit trail.
     """
     plan = seen.ready()
-    if plan.changes_nothing:
+    if seen.changes_nothing:
         return Worklist.of(0)
     columns = {key: choice for key, choice in plan.learnt.items() if key.startswith(COLUMN_ANSWER)}
     settles = bool(columns) and Permission.IMPORT in lab.actor.permissions
-    permission = Permission.REGISTER if plan.is_enrolment and not settles else Permission.IMPORT
+    permission = Permission.REGISTER if plan.is_enrolment and seen.news.is_empty and not settles else Permission.IMPORT
     with lab.database.changing(Permission.RECEIVE if is_the_links else permission, plan.options.reason) as change:
         refuse_if_stale(change.connection, plan, seen.position)
         flagged = _store(change, lab, seen, progress, told)
+        log_news(change.connection, seen.news)
         if settles:
             # Where earlier rows cannot take a meaning, it holds for these headers alone, and those rows go on waiting.
             earlier = StoredCells(change.connection, seen.catalogue, columns).meanings

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, long_date, quoted
-from engine.domain.logged_messages import THE_LINK, State
+from engine.domain.logged_messages import BY_HAND, THE_LINK, State
 from engine.hl7.acknowledgements import Verdict
 from engine.hl7.contents import (
     MERGES,
@@ -23,10 +23,10 @@ from engine.hl7.contents import (
     patients_in,
     why_unsupported,
 )
-from engine.hl7.other_news import is_of_orders, is_only_progress, may_move_records, unread_news, words_in
+from engine.hl7.other_news import is_news, is_of_orders, is_only_progress, may_move_records, unread_news, words_in
 from engine.hl7.segments import Message, parse
 from engine.importing.cell_parsers.headers import Vocabulary
-from engine.importing.layout.message_rows import Line, is_without_a_result, lines_of
+from engine.importing.layout.message_rows import Line, lines_of, speaks_only_of_its_sample
 from engine.importing.layout.message_tests import Tests
 from engine.importing.options import ImportOptions
 from engine.importing.plan import Plan
@@ -42,7 +42,6 @@ from engine.service.link.early_news import (
     Word,
     cancels_only_other_tests,
     is_given_up_already,
-    is_news,
     raise_early_news,
     raise_early_notes,
     results_read,
@@ -203,7 +202,7 @@ class _Sorter:
         others = (each for each in patient.orders if each.sample_id not in measured)
         if is_refused or not patient.identifiers:
             is_of_her_sample = self._doubt_its_samples(reading, message, patient)
-        elif orders := [each for each in others if is_without_a_result(each, message.sender, self._tests)]:
+        elif orders := [each for each in others if speaks_only_of_its_sample(each, message.sender, self._tests)]:
             self._doubt_its_samples(reading, message, replace(patient, orders=orders, others=[]))
         if is_refused and any(order.observations for order in patient.orders):
             is_of_a_marker = any(line.markers for line in lines_of_hers(patient))
@@ -238,6 +237,8 @@ class _Sorter:
                 reading.wait("")
             if reading.state == State.FAILED:
                 reading.patient_ids += self._register.concerned(patient)
+        if reading.received and (refusal := why_unsupported(message)) in reading.told:  # some of it is stored
+            reading.told[reading.told.index(refusal)] = "The rest of the message is passed over."
         return reading
 
     def _sort(self, key: int, enrols: bool, matched_to: str) -> _Reading:
@@ -377,7 +378,9 @@ def read_messages(lab: Lab, state: State, keys: Sequence[int]) -> list[int]:
     try:
         with lab.database.changing(Permission.RECEIVE) as change, as_unreadable():
             found = messages.with_keys(change.connection, keys)
-            still = [each.key for each in found if each.state == state and each.outcome != CAME_EARLY]
+            # Those that were set against other messages would seem harmless if they were read again by themselves.
+            found = [each for each in found if each.outcome != CAME_EARLY and each.route != BY_HAND]
+            still = [each.key for each in found if each.state == state]
             return read_within(change, lab, still)
     except RefusalError:
         raise

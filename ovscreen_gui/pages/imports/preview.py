@@ -176,7 +176,7 @@ class ImportPreview(QWidget):
             f"Confirm the changes in {counted(changed, 'row')}; the old values are kept on record"
         )
         self.export_button.setVisible(tally is not None and len(tally.held_back) > 0)
-        nothing_new = seen.plan is not None and seen.plan.changes_nothing
+        nothing_new = seen.plan is not None and seen.changes_nothing
         is_refused = seen.plan is not None and not seen.plan.is_enrolment and not self._workspace.may(Permission.IMPORT)
         hindrance = "Nothing new to import" if nothing_new else "A scientist must import results" if is_refused else ""
         self.import_button.setText(hindrance or "Import")

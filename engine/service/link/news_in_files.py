@@ -1,0 +1,131 @@
+"""A file that a person imports may cancel a sample, or warn of it. That waits in the link's log like any other."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from engine.core.formatting import counted, listed
+from engine.domain.logged_messages import BY_HAND, State
+from engine.hl7.contents import Patient, chosen_id
+from engine.hl7.other_news import is_news, is_only_progress, words_in
+from engine.hl7.segments import Message
+from engine.importing.layout.message_rows import speaks_only_of_its_sample
+from engine.importing.layout.message_tests import Tests
+from engine.importing.readers.messages import Messages, Received
+from engine.service.link.early_news import (
+    CAME_EARLY,
+    Word,
+    cancels_only_other_tests,
+    casts_doubt,
+    kept_news,
+    results_read,
+    with_only_markers,
+)
+from engine.service.link.sorting import samples_named
+from engine.store import messages, register
+
+
+class Heard(NamedTuple):
+    message: Message
+    women: list[str]
+    why: str  # it waits. Otherwise it is kept, in case its result is yet to come
+
+    @property
+    def digest(self) -> str:
+        """It differs from the link's, which must still read the message if it comes that way too."""
+        return hashlib.sha256(BY_HAND.encode() + self.message.content).hexdigest()
+
+
+class News(NamedTuple):
+    heard: tuple[Heard, ...] = ()
+    raised: tuple[int, ...] = ()  # the kept messages that speak against one of the file's results
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.heard or self.raised)
+
+    @property
+    def notices(self) -> list[str]:
+        count = sum(bool(each.why) for each in self.heard) + len(self.raised)
+        told = f"{counted(count, 'message')} may cancel or correct a sample, and will wait on the Link page."
+        return [f"{told} See ovscreen link status."] if count else []
+
+
+def _unread_words(source: Messages, tests: Tests) -> Iterator[tuple[Received, Patient]]:
+    """Give what is said of samples that no marker's row carries."""
+    yield from ((each, patient) for each in source.news for patient in each.patients)
+    for each in source.received:
+        sender = each.message.sender
+        for patient in (her for her in each.patients if not her.is_refused):
+            if orders := [order for order in patient.orders if speaks_only_of_its_sample(order, sender, tests)]:
+                measured = {order.sample_id for order in with_only_markers(each.message, patient, tests).orders}
+                said = replace(patient, orders=[order for order in orders if order.sample_id not in measured])
+                if said.orders and (is_news(said) or any(order.observations for order in said.orders)):
+                    yield each, said
+
+
+def _women_doubted(connection: sa.Connection, news: Word, her: str, in_file: list[Word], tests: Tests) -> list[str]:
+    said, results = news.patient, [*results_read(connection, her, tests), *in_file]
+    samples, known = samples_named(connection, said, her)
+    known = known.union(*(words_in(each.patient) for each in in_file if each.patient.numbers & said.numbers))
+    if others := [owner for _, owner in samples if owner != her]:
+        return others
+    if cancels_only_other_tests(news, results, tests) or (is_only_progress(said) and words_in(said) <= known):
+        return []
+    is_doubted = (
+        samples
+        or any(casts_doubt(news, each, tests) for each in results)
+        or (
+            any(order.observations for order in said.orders)
+            and any(each.patient.numbers & said.numbers for each in results)
+        )
+    )
+    return [her] if is_doubted else []
+
+
+def find_news(connection: sa.Connection, source: Messages, authority: str, takes_tests: bool, tests: Tests) -> News:
+    """Set it against the lab's samples and the file's own results, before either is changed."""
+    unread = [(each, said) for each, said in _unread_words(source, tests) if takes_tests or not each.message.is_a_test]
+    kept = messages.women_with_kept_news(connection)
+    if not (unread or kept):
+        return News()
+    in_file = defaultdict[str, list[Word]](list)
+    for each in (each for each in source.received if takes_tests or each.message.is_live):
+        for patient in each.patients:
+            if (measured := with_only_markers(each.message, patient, tests)).orders:
+                in_file[chosen_id(patient.identifiers, authority)[0]].append(Word(each.message, measured))
+    found = register.find(connection, {chosen_id(said.identifiers, authority)[0] for _, said in unread} - {""})
+    heard = []
+    for (number, message, _), said in unread:
+        written = chosen_id(said.identifiers, authority)[0]
+        her = found.current_id[found.key_of[written]] if written in found.key_of else written
+        if women := _women_doubted(connection, Word(message, said), her, in_file.get(written, []), tests):
+            why = f"It is message {number} of {source.name}, and may cancel or correct a sample of {listed(women)}."
+            heard.append(Heard(message, women, why))
+        elif said.numbers and is_news(said) and (written in found.key_of or written in in_file):
+            heard.append(Heard(message, [her], ""))
+    raised = [
+        key
+        for key, her, words in kept_news(connection, kept & in_file.keys())
+        if any(casts_doubt(news, result, tests) for news in words for result in in_file[her])
+    ]
+    new = (each for each in heard if not messages.is_logged(connection, each.digest, *_heading(each.message)[:2]))
+    return News(tuple(sorted(new, key=lambda each: not each.why)), tuple(raised))
+
+
+def _heading(message: Message) -> tuple[str, str, str]:
+    return message.sender, message.control_id, message.kind
+
+
+def log_news(connection: sa.Connection, news: News) -> None:
+    for each in news.heard:
+        state = State.FAILED if each.why else State.PASSED_OVER
+        outcome = each.why or "It is kept, as it may speak of a result that has yet to come."
+        content, women = each.message.content, ", ".join(dict.fromkeys(each.women))
+        messages.add_incoming(connection, BY_HAND, each.digest, content, _heading(each.message), state, outcome, women)
+    for key in news.raised:
+        messages.mark(connection, key, State.FAILED, CAME_EARLY)
