@@ -110,7 +110,7 @@ class Trial:
         with self.window("demo"):
             wait_until(lambda: any(self.cache.rglob("*.nbi")), "the window compiled no kernel")
             self.screenshot("first-launch")
-            wait_until(lambda: any(self.cache.rglob("explain.*.nbi")), "the window did not finish compiling")
+            wait_until(lambda: any(self.cache.rglob("filter.log_factors*.nbi")), "the window did not finish compiling")
             time.sleep(15)
             self.screenshot("window")
 
@@ -137,6 +137,18 @@ class Trial:
         text = (LAB_FILES / "clean.csv").read_text(encoding="utf-8-sig").replace(",", ";").replace("\n0", "\nZoë-0")
         legacy.write_text(text, encoding="cp1252")
         self.score_alike(legacy.name, legacy)
+
+    def back_up_a_large_lab(self) -> None:
+        announce("Importing a large lab, which a process of its own must then back up")
+        lab, cohort = self.scratch / "large", self.scratch / "programme.csv"
+        self.ovscreen("simulate", "--preset", "screening", "--women", "1000", "--out", cohort)
+        self.ovscreen("import", cohort, "--lab", lab)
+        expect((due := lab / "backup.due").exists(), "the command did not leave the backup to another process")
+        wait_until(lambda: not due.exists(), "that process did not finish")
+        (backup,) = (lab / "backups").glob("*-daily.ovbackup")
+        self.ovscreen("restore", backup, "--lab", self.scratch / "restored")
+        self.ovscreen("export", "--lab", self.scratch / "restored", "--out", self.scratch / "export.csv")
+        self.agree("its backup", self.scratch / "export.csv", cohort)
 
     def receive_a_result(self) -> None:
         announce("Running the link, which must take a result and give its report back")
@@ -186,6 +198,7 @@ class Trial:
         self.first_launch()
         self.self_test()
         self.keep_a_lab(workbook)
+        self.back_up_a_large_lab()
         self.receive_a_result()
         self.fit_every_method()
         self.evaluate()

@@ -15,11 +15,13 @@ from types import SimpleNamespace
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support.kill_runs import query
+from support.messages import Feed, result
 from support.service import Service, day, table, yearly
 
 from engine.service.amendments import corrections, merging
 from engine.service.amendments.conversions import entered, set_conversion
 from engine.service.follow_up.outcomes import Cancer, record_outcome
+from engine.service.link.setting_up import set_link
 from engine.service.scoring.lab_rules import save_protocol
 from ovscreen_gui.launcher import run_command
 
@@ -32,7 +34,7 @@ def ovscreen(*arguments, status=0):
 
 
 def make(out, scratch):
-    """With imports, amendments, reports, calls, the register and a letter."""
+    """With imports, amendments, reports, calls, the register, a letter, an unsettled column and a message."""
     folder, results = scratch / "lab", out / "results.csv"
     service = Service(SimpleNamespace(folder=folder, export=None, bytes=None, add=None, team=None))
     rows = [yearly(name, values, tail=",Old") for name, values in HISTORIES.items()]
@@ -55,6 +57,12 @@ def make(out, scratch):
     ovscreen("enrol", "J", "--born", "1960-01-01", "--name", "Example, Jo", "--due", "2022-06-01", "--lab", folder)
     ovscreen("details", "J", "--address", "1 High St, Exampleton", "--gp", "Dr Oak", "--lab", folder)
     ovscreen("letters", "invitation", "--lab", folder, "--out", scratch / "letters")
+    (scratch / "odd.csv").write_text(table("K,1955-01-01,2022-03-01,14,blue\n", more=",Rack colour"))
+    ovscreen("import", scratch / "odd.csv", "--lab", folder)
+    ovscreen("enrol", "L", "--born", "1956-01-01", "--lab", folder)
+    set_link(service.lab, listen="2575")
+    Feed(service.lab).send(result(4800, her="L", born="19560101"))
+    service.record("L", "told", "2023-03-02")
     ovscreen("export", "--lab", folder, "--out", out / "export.csv")
     os.environ["OVSCREEN_PASSPHRASE"] = PASSPHRASE
     ovscreen("set-passphrase", "--lab", folder, "--sheet", scratch / "sheet.pdf")
@@ -76,7 +84,7 @@ def make(out, scratch):
         "passphrase": PASSPHRASE,
         "reports": dict(ask("SELECT number, sha256 FROM reports")),
         "triggers": [name for (name,) in ask("SELECT name FROM sqlite_master WHERE type = 'trigger'")],
-        "needs": {name: service.needs(name) for name in "ABCDEGHJ"},
+        "needs": {name: service.needs(name) for name in "ABCDEGHJKL"},
         "models": models,
     }
     (out / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
