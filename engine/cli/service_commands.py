@@ -242,13 +242,13 @@ def restore(
 @app.command()
 def check(folder: LabFolder) -> None:
     """Check that a lab's records, risks, lists, audit trail and issued reports are whole."""
-    from engine.service.upkeep.checking import check_lab
+    from engine.service.upkeep.checking_the_backup import check_lab_and_backup
 
     lab = lab_at(folder)
     lab.refuse_if_absent()
     tell_of_upgrade(lab)
     with progress_bar() as progress:
-        verdict = check_lab(lab, progress)
+        verdict = check_lab_and_backup(lab, progress)
     say(verdict)
     tell_of_going_back(lab)
 

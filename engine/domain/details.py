@@ -31,6 +31,7 @@ class Detail(StrEnum):
     GROUP_UNDONE = "group_undone"  # this and the next two hold the value that it took away
     ADDRESS_UNDONE = "address_undone"
     GP_UNDONE = "gp_undone"
+    FROM_DAMAGE = "from_damage"  # a restore kept something of hers that only a damaged lab had
     CHECKED = "checked"  # a person has looked into all that was said of her until then
 
 
@@ -48,7 +49,13 @@ BEAR_ON_HER_NEEDS = (Detail.MENOPAUSE, Detail.FIRST_DUE, Detail.CANCER_SITE, Det
 REPORTS = (Detail.SAID_DEAD, Detail.SAID_LEFT, Detail.SAID_DIAGNOSED)
 CHANGES_UNDONE = {Detail.GROUP_UNDONE: "risk group", Detail.ADDRESS_UNDONE: "address", Detail.GP_UNDONE: "GP"}
 WHERE_LETTERS_GO = {Detail.ADDRESS_UNDONE: Detail.ADDRESS, Detail.GP_UNDONE: Detail.GP}
-OF_A_RESTORE = (Detail.CORRECTION_UNDONE, Detail.STOPPED_AGAIN, Detail.SAMPLE_UNDONE, *CHANGES_UNDONE)
+OF_A_RESTORE = (
+    Detail.CORRECTION_UNDONE,
+    Detail.STOPPED_AGAIN,
+    Detail.SAMPLE_UNDONE,
+    Detail.FROM_DAMAGE,
+    *CHANGES_UNDONE,
+)
 CONTACT_DETAILS = (Detail.PHONE, Detail.EMAIL, Detail.GP_PHONE, Detail.GP_EMAIL)
 EMAILS = (Detail.EMAIL, Detail.GP_EMAIL)
 OTHER_SITES = ("breast", "womb", "cervix", "bowel", "lung", "skin", "other")

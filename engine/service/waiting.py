@@ -141,6 +141,9 @@ def _for_reports(connection: sa.Connection, women: Women) -> Iterator[tuple[str,
         if statement.detail == Detail.CORRECTION_UNDONE:
             if corrected.get(her, 0) < change:
                 yield her, Wait(day, f"{statement.value}. Correct it again, {_OR_CHECK}.", Stops.REASSURANCE)
+        elif statement.detail == Detail.FROM_DAMAGE:
+            why = f"{statement.value}. Confirm that, and say that it has been checked."
+            yield her, Wait(day, why, Stops.EVERY_LETTER, is_listed_if_stopped=True)
         elif statement.detail in CHANGES_UNDONE:
             yield from _for_a_change_undone(connection, her, change, day, statement)
         elif statement.detail == Detail.STOPPED_AGAIN:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from threading import Event
 from typing import BinaryIO
 
 import sqlalchemy as sa
@@ -170,6 +171,22 @@ def _header(path: Path) -> bytes:
 
 def is_encrypted(path: Path) -> bool:
     return _header(path).startswith((encryption.UNDER_PASSPHRASE, encryption.TO_LABS_KEY))
+
+
+def fails_its_checksum(unencrypted: Path, given_up: Event) -> bool:
+    """Say whether a backup has changed since it was written, without unpacking it to the disk."""
+    expander = zlib.decompressobj(GZIP)
+    try:
+        with unencrypted.open("rb") as source:
+            while chunk := source.read(CHUNK):
+                if given_up.is_set():
+                    return False
+                expander.decompress(chunk)
+    except (FileNotFoundError, PermissionError):  # a newer one has just replaced it, or it is another account's
+        return False
+    except (zlib.error, OSError):
+        return True
+    return not expander.eof
 
 
 def read_backup(path: Path, database: Path, passphrase: str, progress: Progress) -> None:

@@ -1,5 +1,6 @@
 """A good backup gives way only to another, and a large lab's is made without keeping anyone waiting."""
 
+import datetime as dt
 import gzip
 import os
 import shutil
@@ -27,6 +28,7 @@ from engine.store import backup_encryption, backups, locks, seals, sqlite
 PASSPHRASE = "four plain words here"
 FORMATS = Path(__file__).parents[1] / "formats"
 IN_A_PDF, IN_A_RESULT = b"%PDF-1", b"12.34"
+PAUSE = ("record", "A", "pause", "--note", "Away", "--until", str(dt.date.today() + dt.timedelta(90)))
 
 
 def flipped(content, found):
@@ -277,7 +279,7 @@ def test_restoring_some_other_backup_over_an_older_copy_keeps_every_alarm(signed
     signed.add(table(yearly("LATE", "12 13 400")))
     keep_backed_up(signed.lab, silent)
     path.write_bytes(older)
-    signed.add(table(yearly("SINCE", "12 13 500")))
+    signed.add(table(yearly("SINCE", "12 13 14 500")))  # a like import in the same second would have the same seal
     assert "There is a later backup" in run("restore", earlier, "--replace").err
     women = signed.lab.overview().worklist
     assert sorted(women.patient_id[women.is_urgent]) == ["LATE", "SINCE"]
@@ -305,3 +307,59 @@ def test_restoring_forward_gives_back_a_stop_unless_it_has_ended_since(run, tmp_
         assert [run("record", "A", event, "--note", "Phoned").status for event in (stop, "resume")] == [0, 0]
     assert ("return to recall" in run("restore", after, "--replace").err) == is_resumed
     assert ("A restore" in (waiting := run("waiting").out), "\nA," in waiting) == (is_resumed, is_resumed)
+
+
+@pytest.mark.parametrize(
+    ("has_daily", "damaged", "name", "waits"),
+    [
+        (True, b"Eve Eden", "Eve Eden", True),
+        (False, b"Eve Eden", "Eve Edeo", True),
+        (True, IN_A_PDF, "Eve Eden", False),
+    ],
+)
+def test_a_restore_trusts_a_good_backup_over_a_damaged_lab(signed, run, tmp_path, has_daily, damaged, name, waits):
+    run("backup", "--no-passphrase", "--out", earlier := tmp_path / "earlier.ovbackup")
+    signed.add(table(yearly("LATE", "12 13 400")))
+    assert run("details", "LATE", "--name", "Eve Eden").status == 0
+    if not has_daily:
+        shutil.rmtree(signed.lab.folder / "backups")
+    path = signed.lab.database.backend.path
+    path.write_bytes(path.read_bytes().replace(damaged, flipped(damaged, damaged)))
+    assert ("what is kept of LATE" in run("restore", earlier, "--replace").err) == waits
+    women = signed.lab.overview().worklist
+    assert (list(women.name[women.is_urgent]), "damaged lab" in run("waiting").out) == ([name], waits)
+
+
+@pytest.mark.parametrize(
+    ("change", "since", "waits"),
+    [
+        (("details", "A", "--risk-group", "BRCA1"), [], False),
+        (("details", "A", "--risk-group", "BRCA1"), [("details", "A", "--risk-group", "BRCA1")], False),
+        (("details", "A", "--risk-group", "BRCA1"), [("details", "A", "--risk-group", "BRCA2")], True),
+        (("details", "A", "--address", "2 New Road"), [], False),
+        (PAUSE, [], False),
+        (PAUSE, [PAUSE, ("record", "A", "resume", "--note", "Back")], True),
+    ],
+)
+def test_restoring_forward_leaves_nobody_waiting_for_what_the_backup_holds(run, tmp_path, change, since, waits):
+    run("details", "A", "--address", "1 Old Road")
+    run("backup", "--no-passphrase", "--out", before := tmp_path / "before.ovbackup")
+    assert run(*change).status == 0
+    run("backup", "--no-passphrase", "--out", after := tmp_path / "after.ovbackup")
+    for command in (("restore", before, "--replace"), *since, ("restore", after, "--replace")):
+        assert run(*command).status == 0
+    assert ("A restore" in run("waiting").out) == waits
+
+
+@pytest.mark.parametrize("is_lab_damaged", [False, True])
+def test_check_tells_of_a_damaged_daily_backup(signed, run, tmp_path, is_lab_damaged):
+    assert "daily backup" not in run("check").err
+    (daily,) = automatic_backups(signed.lab)
+    content = daily.read_bytes()
+    daily.write_bytes(flipped(content, content[5000:5020]))
+    if is_lab_damaged:
+        flip_a_bit(signed.lab)
+    outcome = run("check")
+    assert (outcome.status, f"{daily.name}, is damaged" in outcome.err) == (2 if is_lab_damaged else 0, True)
+    (latest,) = automatic_backups(signed.lab)
+    assert is_lab_damaged or restored(latest, tmp_path).database.exists

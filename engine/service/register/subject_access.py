@@ -44,6 +44,7 @@ _DETAIL_TITLES: dict[str, str] = {
     Detail.SAID_DIAGNOSED: "A file said that she was diagnosed",
     Detail.CORRECTION_UNDONE: "A backup was restored",
     Detail.SAMPLE_UNDONE: "A restore took away her sample of this day",
+    Detail.FROM_DAMAGE: "A backup was restored",
     Detail.STOPPED_AGAIN: "A backup was restored",
     **{detail: f"A restore took away this {what}" for detail, what in CHANGES_UNDONE.items()},
     Detail.CHECKED: "What files said was checked",

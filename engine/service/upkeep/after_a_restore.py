@@ -30,6 +30,7 @@ def _hold_their_letters(change: Change, losses: Losses) -> None:
         (her, Detail.STOPPED_AGAIN, "A restore stopped or paused her recall again") for her in losses.stopped_again
     ]
     said += [(her, Detail.SAMPLE_UNDONE, iso_date(day)) for her, day in losses.samples.items()]
+    said += [(her, Detail.FROM_DAMAGE, f"A restore over a damaged lab kept {what}") for her, what in losses.unconfirmed]
     said += [note_of_lost_stop(*stop) for stop in losses.stops]
     made = []
     for her, detail, words in dict.fromkeys(said):

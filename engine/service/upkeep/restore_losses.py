@@ -16,7 +16,7 @@ from engine.domain.facts import CASE
 from engine.domain.records import Entries, Event, EventKind
 from engine.domain.unsampled import facts_by_woman
 from engine.pathway.calls import Finding, Need
-from engine.pathway.events import EVENT_WORDS, STOPS
+from engine.pathway.events import EVENT_WORDS, PAUSES, STOPS
 from engine.service.upkeep.restoring_clinic import lasting_records
 from engine.store import audit, backups, register, schema, seals
 from engine.store.activity import women_ever_called_cases, women_with_results_since
@@ -93,6 +93,7 @@ class Losses:
     stopped_again: Sequence[str] = ()  # those whose recall is running, and is stopped or paused in it
     changes: Sequence[tuple[str, Detail, str]] = ()  # each risk group, address or GP that would be put back
     samples: Mapping[str, float] = field(default_factory=dict)  # the day of her latest, if the backup lacks it
+    unconfirmed: Sequence[tuple[str, str]] = ()  # her ID, and what is kept that only a damaged lab had
     settings: Mapping[str, object] = field(default_factory=dict, repr=False)  # those that stay as they are
     damage: str = ""  # what is wrong with a backup that is restored all the same
     later_backup: Path | None = None  # which has stood in for a database that has lost its work
@@ -115,6 +116,7 @@ class Losses:
             stopped_again=_either(self.stopped_again, other.stopped_again),
             changes=_either(self.changes, other.changes),
             samples=dict(sorted([*self.samples.items(), *other.samples.items()])),  # her latest comes last
+            unconfirmed=_either(self.unconfirmed, other.unconfirmed),
             settings={**other.settings, **self.settings},
             later_backup=self.later_backup or other.later_backup,
             unread_backup=self.unread_backup or other.unread_backup,
@@ -184,6 +186,11 @@ class Losses:
             lines.append(
                 "Any objection to research, place on the meeting's list, plan for surgery or awaited histology of her "
                 f"tubes is kept: {listed(whose, MOST_NAMED)}."
+            )
+        if whose := sorted({her for her, _ in self.unconfirmed}):
+            lines.append(
+                f"No good backup bears out what is kept of {listed(whose, len(whose))}. "
+                "Letters wait until someone has confirmed it."
             )
         if self.may_be_incomplete:
             lines.append(f"The lab is damaged, so restoring may take away more than this. {_DO_IT_AGAIN}")
@@ -277,6 +284,52 @@ def _stops_given_back(backup: Path, losses: Losses) -> set[tuple[str, Detail, st
     return {note_of_lost_stop(*stop) for stop in stops if stop[0] not in seen_to}.intersection(losses.reports)
 
 
+def _pauses_given_back(connection: sa.Connection, backup: Path, losses: Losses) -> set[str]:
+    """Find those whose pause in this backup was ended by an earlier restore, and by no person."""
+    if not any(record.kind == audit.Kind.RESTORE for record in losses.records):
+        return set()
+    seen_to = {record.patient_id for record in losses.records if record.kind in _MAY_END_A_STOP}
+    whose = set(losses.stopped_again) - seen_to
+
+    def pauses(source: sa.Connection) -> set[tuple[str, int, float]]:
+        events = read_events(source, register.find(source, whose))
+        return {(her, each.key, each.day) for her, hers in events.items() for each in hers if each.kind in PAUSES}
+
+    with backups.reading_snapshot(backup) as other:
+        if not whose or revision_of(other) != schema.REVISION:
+            return set()
+        theirs, rows = pauses(other), read_worklist(other, whose)
+    return {her for her, _, _ in theirs - pauses(connection)}.intersection(rows.patient_id[~rows.is_stopped])
+
+
+def _groups_and_addresses(connection: sa.Connection, patient_ids: set[str]) -> set[tuple[str, Detail, str]]:
+    """Give these women's risk groups, addresses and GPs, each as the note of a restore that undid it."""
+    women = register.find(connection, patient_ids)
+    ids, facts = facts_by_woman(read_records(connection, women).entries)
+    found = {(her, Detail.GROUP_UNDONE, group) for her, group in zip(ids, facts.risk_group, strict=True)}
+    stated = read_statements(connection, women, WHERE_LETTERS_GO.values())
+    for her in ids:
+        standing = standing_details(stated.get(her, []))
+        for undone, detail in WHERE_LETTERS_GO.items():
+            found.add((her, undone, standing[detail].value if detail in standing else ""))
+    return found
+
+
+def _changes_in_the_backup(connection: sa.Connection, backup: Path, losses: Losses) -> set[tuple[str, Detail, str]]:
+    """Find the changes that seem undone, though this backup holds them, as after going back and then forward.
+
+    An earlier restore's note stays if she has been seen to since, and the lab now says otherwise.
+    """
+    notes = {note for note in (*losses.reports, *losses.changes) if note[1] in CHANGES_UNDONE}
+    whose = {her for her, _, _ in notes}
+    with backups.reading_snapshot(backup) as other:
+        if not notes or revision_of(other) != schema.REVISION:
+            return set()
+        held = notes & _groups_and_addresses(other, whose)
+    seen_to, now = {record.patient_id for record in losses.records}, _groups_and_addresses(connection, whose)
+    return {note for note in held if note in now or note[0] not in seen_to}
+
+
 def _samples_since(entries: Entries, shared: int) -> dict[str, float]:
     """Give, by ID, the day of her latest sample, if the backup has her, and none so late."""
     is_in_the_backup = is_among(entries.patient_id, entries.patient_id[entries.source <= shared])
@@ -339,5 +392,12 @@ def find_losses(connection: sa.Connection, backup: Path) -> Losses:
         changes=_changes_since(connection, everyone, entries, shared),
         samples=_samples_since(entries, shared),
         lasting=lasting_records(connection, shared),
+    )
+    held = _changes_in_the_backup(connection, backup, losses)
+    losses = replace(
+        losses,
+        reports=[report for report in losses.reports if report not in held],
+        changes=[change for change in losses.changes if change not in held],
+        stopped_again=sorted(set(losses.stopped_again) - _pauses_given_back(connection, backup, losses)),
     )
     return replace(losses, to_keep=_to_keep(connection, losses, shared), ids_of=_ids_of(everyone))

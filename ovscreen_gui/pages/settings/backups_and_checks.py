@@ -13,7 +13,7 @@ from engine.service.reporting.exports import export_visits
 from engine.service.self_test import SelfTest, SelfTestResult, run_checks, validation_record
 from engine.service.upkeep import backing_up
 from engine.service.upkeep.backup_series import backups_folder
-from engine.service.upkeep.checking import check_lab
+from engine.service.upkeep.checking_the_backup import check_lab_and_backup
 from engine.service.upkeep.restoring import needs_passphrase
 from ovscreen_gui.pages.settings.backup_dialogs import BackupDialog, PassphraseDialog, RestoreDialog
 from ovscreen_gui.widgets.builders import STRETCH, button, column, label, panel, row
@@ -129,7 +129,7 @@ class BackupsAndChecks(QWidget):
             workspace.announced.emit(verdict)
             workspace.backups.read_status()
 
-        work = partial(check_lab, workspace.lab)
+        work = partial(check_lab_and_backup, workspace.lab)
         workspace.jobs.start("Checking the lab", work, passed, workspace.backups.read_status)
 
     def _export(self) -> None:
