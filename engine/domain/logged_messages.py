@@ -3,6 +3,7 @@
 import datetime as dt
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 THE_LINK = "The link"  # in place of a file's name
 BY_HAND = "Imported by hand"  # the route of a message in a file that a person imported
@@ -14,6 +15,7 @@ class State(StrEnum):
     PASSED_OVER = (
         "passed over"  # it is purged, unless it may speak of a result that one of the lab's women is yet to have
     )
+    NOTED = "noted"  # it was in an imported file, and only its notes on other tests are kept
     TEST = "test"  # it is not marked as live
     STRANGER = "stranger"  # this and the next two wait for a person
     MERGE = "merge"
@@ -26,6 +28,13 @@ class State(StrEnum):
 
 WAITING = (State.STRANGER, State.MERGE, State.FAILED)
 UNSENT = (State.QUEUED, State.REFUSED)
+
+
+class TubeNote(NamedTuple):
+    """Words on another test, which may speak of the whole sample."""
+
+    sample_id: str
+    words: str
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from engine.domain.logged_messages import State
 from engine.domain.records import EventKind
 from engine.domain.unsampled import facts_by_woman
 from engine.importing.cell_parsers.words import is_blank
-from engine.importing.checks.remarks import was_called_routine
+from engine.importing.checks.remarks import is_standard_comment, was_called_routine
 from engine.importing.incoming import DEATH, WITHDRAWAL
 from engine.importing.layout.unsettled_columns import weighty_meaning
 from engine.importing.options import SET_ASIDE
@@ -34,7 +34,7 @@ from engine.store.entries_and_results import read_records
 from engine.store.events import read_events
 from engine.store.import_answers import read_answers
 from engine.store.met_columns import kept_rows
-from engine.store.other_cells import disputed_samples, unread_remarks
+from engine.store.other_cells import disputed_samples, notes_on_their_tubes, unread_remarks
 from engine.store.permissions import Permission
 from engine.store.register import Women
 from engine.store.worklist import read_worklist
@@ -177,6 +177,14 @@ def _for_unread_messages(connection: sa.Connection, women: Women) -> Iterator[tu
             yield her, Wait(to_day(line.at), why, Stops.REASSURANCE, is_for_a_held_row=True)
 
 
+def _for_other_tests(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:
+    notes = [each for each in notes_on_their_tubes(connection, women) if each.is_unread]
+    answers = read_answers(connection) if notes else {}
+    for her, day, words, _ in notes:
+        if not is_standard_comment(words, answers):
+            yield her, Wait(day, f"Comment on another test of her sample: {words}", Stops.REASSURANCE, is_note=True)
+
+
 def _for_a_listed_note(day: float, remark: str) -> Wait:
     """She may have no report, so no signer would ever see it."""
     return Wait(day, f"Nobody has read “{remark}” in a list. Say that it has been checked.", Stops.ROUTINE_LETTERS)
@@ -192,7 +200,7 @@ def read_waits(connection: sa.Connection, women: Women) -> dict[str, list[Wait]]
         if not was_called_routine(remark, answers)
     )
     found = defaultdict(list)
-    finders = (_for_reports, _for_columns, _for_disputed_samples, _for_unread_messages)
+    finders = (_for_reports, _for_columns, _for_disputed_samples, _for_unread_messages, _for_other_tests)
     others = (wait for find in finders for wait in find(connection, women))
     for her, wait in (*others, *notes):
         found[her].append(wait)

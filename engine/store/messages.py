@@ -1,22 +1,24 @@
 """The link's log: each message in or out. Its rows are written without an audit record."""
 
 import datetime as dt
+import json
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from engine.domain.logged_messages import BY_HAND, LoggedMessage, State
+from engine.domain.logged_messages import BY_HAND, LoggedMessage, State, TubeNote
 from engine.store import audit
 from engine.store.arrays import among, rows_where
 from engine.store.database import Database
 from engine.store.permissions import Permission
+from engine.store.positions import latest_position
 from engine.store.revisions import STORED_REVISION
 from engine.store.schema import messages, reports, settings
 
 LONGEST_FIELD = 200  # of a header, which an index must hold
-_LINES = sa.select(*(column for column in messages.c if column.name != "content"))
+_LINES = sa.select(*(column for column in messages.c if column.name not in ("content", "notes")))
 _WITH_THAT_ID = sa.select(messages.c.sha256).where(
     messages.c.control_id == sa.bindparam("control_id"), messages.c.sender == sa.bindparam("sender")
 )
@@ -70,6 +72,10 @@ def _add(connection: sa.Connection, **given: object) -> None:
     connection.execute(_ADD, blanks | {"at": now, "changed_at": now} | given)
 
 
+def _as_stored(connection: sa.Connection, notes: Collection[TubeNote]) -> str | None:
+    return json.dumps([latest_position(connection).key, list(notes)]) if notes else None
+
+
 def is_logged(connection: sa.Connection, sha256: str, sender: str = "", control_id: str = "") -> bool:
     """Say whether a message has been logged, or a file, which has no sender or ID."""
     sender, control_id = (audit.storable(each[:LONGEST_FIELD]) for each in (sender, control_id))
@@ -85,6 +91,7 @@ def add_incoming(
     state: State = State.UNREAD,
     outcome: str = "",
     patient_id: str = "",
+    notes: Collection[TubeNote] = (),
 ) -> bool:
     """Log a message, unless it is a repeat. `heading` is its sender, its ID and its kind. Returns whether it is new."""
     sender, control_id, kind, route = (audit.storable(each[:LONGEST_FIELD]) for each in (*heading, route))
@@ -99,6 +106,7 @@ def add_incoming(
             state=state.value,
             outcome=audit.storable(outcome),
             patient_id=audit.storable(patient_id),
+            notes=_as_stored(connection, notes),
             **own,
         )
     return sha256 not in earlier
@@ -115,10 +123,37 @@ def mark(connection: sa.Connection, key: int, state: State, outcome: str, patien
     connection.execute(messages.update().where(messages.c.id == key), values)
 
 
+def keep_notes(connection: sa.Connection, key: int, notes: Collection[TubeNote]) -> None:
+    """Those of a message that is read again are no newer for that."""
+    is_first = sa.and_(messages.c.id == key, messages.c.notes.is_(None))
+    connection.execute(messages.update().where(is_first).values(notes=_as_stored(connection, notes)))
+
+
+class KeptNote(NamedTuple):
+    patient_id: str
+    note: TubeNote
+    at: dt.datetime
+    after: int  # the audit record that was then the latest
+
+
+def kept_notes(connection: sa.Connection, patient_ids: Collection[str]) -> list[KeptNote]:
+    """List the notes in the messages that name these women, the oldest first."""
+    query = sa.select(*messages.c["id", "at", "patient_id", "notes"]).where(messages.c.notes.is_not(None))
+    if not connection.execute(query.limit(1)).first():
+        return []
+    of_several = connection.execute(query.where(messages.c.patient_id.contains(", ")))
+    rows, found = {*of_several, *rows_where(connection, query, among(messages.c.patient_id, patient_ids))}, []
+    for row in sorted(rows, key=lambda each: each.id):
+        (after, notes), at = json.loads(row.notes), dt.datetime.fromisoformat(row.at)
+        named = (her for her in row.patient_id.split(", ") if her in patient_ids)
+        found += [KeptNote(her, TubeNote(*note), at, after) for her in named for note in notes]
+    return found
+
+
 def purge(connection: sa.Connection, keys: Collection[int]) -> None:
     """Keep nothing of these that could say whom they were about."""
     for condition in among(messages.c.id, keys):
-        connection.execute(messages.update().where(condition).values(content=b"", patient_id=""))
+        connection.execute(messages.update().where(condition).values(content=b"", patient_id="", notes=None))
 
 
 def in_states(connection: sa.Connection, states: Collection[State], most: int | None = None) -> list[LoggedMessage]:
@@ -160,7 +195,8 @@ def about(connection: sa.Connection, patient_ids: Collection[str]) -> list[Logge
 
 
 def women_with_kept_news(connection: sa.Connection) -> set[str]:
-    query = sa.select(messages.c.patient_id).distinct().where(messages.c.state == State.PASSED_OVER.value)
+    is_kept = sa.or_(messages.c.state == State.PASSED_OVER.value, messages.c.state == State.READ.value)
+    query = sa.select(messages.c.patient_id).distinct().where(is_kept)
     return set(connection.scalars(query)) - {""}
 
 

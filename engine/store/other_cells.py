@@ -5,17 +5,18 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 
 from engine.core.columns import Ints, Objects, known
 from engine.core.formatting import to_day
+from engine.domain.logged_messages import TubeNote
 from engine.domain.records import POPULATION, Entries, Particulars
 from engine.importing.cell_parsers.names import is_nearly, name_key
 from engine.importing.plan import Plan
-from engine.store import register
+from engine.store import messages, register
 from engine.store.arrays import among, fetch, insert, positions_in, rows_where
 from engine.store.changes import Change
 from engine.store.details import last_checked
@@ -109,6 +110,15 @@ def risk_groups_in_use(connection: sa.Connection) -> list[str]:
     return sorted(connection.scalars(query))
 
 
+def _last_read(connection: sa.Connection, women: Women) -> defaultdict[str, int]:
+    """Give, by ID, the latest change by which her report was signed or she was checked."""
+    signed = sa.select(*reports.c["woman_id", "id"])
+    last_read = defaultdict(int, last_checked(connection, women))
+    for key, report in rows_where(connection, signed, women.conditions(reports.c.woman_id)):
+        last_read[women.current_id[key]] = max(last_read[women.current_id[key]], report)
+    return last_read
+
+
 def unread_remarks(connection: sa.Connection, women: Women) -> list[tuple[str, float, str, bool]]:
     """List the remarks that have come since her last report was signed, or she was checked.
 
@@ -119,15 +129,45 @@ def unread_remarks(connection: sa.Connection, women: Women) -> list[tuple[str, f
     query = query.where(_IS_ACCEPTED, particulars.c.remarks != "").order_by(entries.c.id)
     rows = rows_where(connection, query, women.conditions(entries.c.woman_id))
     remarked = register.with_keys(connection, {row.woman_id for row in rows})
-    signed = sa.select(*reports.c["woman_id", "id"])
-    last_read = defaultdict(int, last_checked(connection, remarked))
-    for key, report in rows_where(connection, signed, remarked.conditions(reports.c.woman_id)):
-        last_read[women.current_id[key]] = max(last_read[women.current_id[key]], report)
+    last_read = _last_read(connection, remarked)
     found: dict[tuple[str, str, bool], float] = {}
     for key, is_visit, added_by, remarks, at in rows:
         for remark in remarks.splitlines() if added_by > last_read[women.current_id[key]] else ():
             found.setdefault((women.current_id[key], remark, bool(is_visit)), to_day(dt.datetime.fromisoformat(at)))
     return [(her, day, remark, is_visit) for (her, remark, is_visit), day in found.items()]
+
+
+class NoteOnHerTube(NamedTuple):
+    patient_id: str
+    day: float
+    words: str
+    is_unread: bool
+
+
+def notes_on_their_tubes(connection: sa.Connection, women: Women) -> list[NoteOnHerTube]:
+    """List the notes on other tests of their samples, whichever came first, and by whatever way."""
+    first: dict[tuple[str, TubeNote], messages.KeptNote] = {}
+    for each in messages.kept_notes(connection, women.key_of):
+        first.setdefault((women.current_id[women.key_of[each.patient_id]], each.note), each)
+    if not first:
+        return []
+    noted = register.find(connection, {her for her, _ in first})
+    query = sa.select(*entries.c["woman_id", "sample_id", "added_by"]).where(_IS_ACCEPTED, entries.c.sample_id != "")
+    rows = sorted(rows_where(connection, query, noted.conditions(entries.c.woman_id)), key=lambda row: row.added_by)
+    stored_by = {(noted.current_id[row.woman_id], row.sample_id): row.added_by for row in rows}
+    last_read = _last_read(connection, noted)
+    return [
+        NoteOnHerTube(her, to_day(kept.at), note.words, max(kept.after, stored_by[tube]) >= last_read[her])
+        for (her, note), kept in first.items()
+        if (tube := (her, note.sample_id)) in stored_by
+    ]
+
+
+def said_of_samples(connection: sa.Connection, sample_ids: Iterable[str]) -> list[tuple[float | None, str, str]]:
+    """Give the day, the specimen and the comment that the lab has for each of these samples."""
+    query = sa.select(entries.c.day, *particulars.c["specimen", "comment"]).select_from(_WITH_ENTRIES)
+    rows = rows_where(connection, query.where(_IS_ACCEPTED), among(entries.c.sample_id, sample_ids))
+    return [(row.day, row.specimen, row.comment) for row in rows]
 
 
 def filed_samples(connection: sa.Connection, samples: set[tuple[str, float]]) -> set[tuple[str, float]]:

@@ -315,6 +315,8 @@ messages = sa.Table(
     sa.Column("reuses_id", sa.Boolean, nullable=False),
     *_texts("state", "patient_id", "outcome"),
     sa.Column("content", sa.LargeBinary, nullable=False),
+    sa.Column("notes", sa.Text),  # JSON: the audit record that it followed, and its notes on other tests
+    sa.Index("messages_with_notes", "patient_id", sqlite_where=sa.text("notes IS NOT NULL")),
     sa.Index("messages_by_control_id", "control_id"),
     sa.Index("messages_by_patient_id", "patient_id"),
     sa.Index("messages_by_state", "state"),

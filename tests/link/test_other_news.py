@@ -9,8 +9,10 @@ from engine.domain.logged_messages import State
 from engine.service.imports.reading import ImportOptions, open_upload
 from engine.service.imports.settling import settle_columns, unsettled_columns
 from engine.service.imports.storing import commit_import, preview_import
+from engine.service.link.common_comments import call_standard, common_comments
 from engine.service.link.setting_up import set_link
 from engine.service.register.waiting_list import waiting_women
+from engine.service.reporting.signing import normals_to_look_at, routine_drafts
 
 HERS, FBC = obr(sample="S1"), "FBC^Blood count^L"
 SODIUM, ZOE = obx(140, test="NA^Sodium", unit="mmol/L"), pid("Z9", "Zebedee^Zoe", "19700202")
@@ -190,7 +192,7 @@ RENAL, WRONG_BLOOD = obr(order="UE^Renal", sample="S1"), "NTE|1||Wrong blood in 
 RESULT = message(pid(), HERS, obx(12))
 
 
-@pytest.mark.parametrize("way", ["link", "one file", "a file each"])
+@pytest.mark.parametrize("way", ["link", "one file", "a file each", "link, then file", "file, then link"])
 @pytest.mark.parametrize(
     ("texts", "waits"),
     [
@@ -208,17 +210,70 @@ RESULT = message(pid(), HERS, obx(12))
             ],
             False,
         ),
+        ([RESULT + "NTE|1||Roche\r", message(pid(), "ORC|SC", ORDERED, "NTE|1||Roche", kind="ORM^O01")], False),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_news_of_her_sample_gets_one_answer_by_every_way_in(feed, lab, way, texts, waits):
     if way == "link":
         feed.send(*texts)
+    elif "then" in way:
+        for number, text in enumerate(texts):
+            feed.send(text) if way.startswith("link") == (number == 0) else lab.add(text)
     else:
         for text in texts if way == "a file each" else ["".join(texts)] * 2:
             lab.add(text)
     feed.upkeep.catch_up()
     assert ([each.state for each in feed.log].count(State.FAILED), bool(why_she_waits(feed))) == (waits, waits)
+
+
+DRIP = "NTE|1||Taken from the drip arm"
+
+
+def notes_to_see(lab):
+    return " ".join(normals_to_look_at(lab).get("A", ()))
+
+
+@pytest.mark.parametrize(
+    ("by_link", "by_file", "shown"),
+    [
+        ([RESULT, message(pid(), RENAL, SODIUM, DRIP)], [], "drip arm"),
+        ([message(pid(), HERS, obx(12), RENAL, SODIUM, DRIP)], [], "drip arm"),
+        ([message(pid(), DRIP, RENAL, SODIUM), RESULT], [], "drip arm"),
+        ([RESULT, message(pid(), RENAL, SODIUM, f"SPM|1|S1{'|' * 19}RM^Labeling")], [], "Labeling"),
+        ([RESULT, message(pid(), RENAL, obx("Not hers", test="NA^Sodium", kind="ST"))], [], "Not hers"),
+        ([message(pid(), RENAL, SODIUM, DRIP)], [RESULT], "drip arm"),
+        ([], [RESULT, message(pid(), RENAL, SODIUM, DRIP)], "drip arm"),
+        ([RESULT, message(pid(), obr(order=FBC, sample="S2"), SODIUM, DRIP)], [], ""),
+    ],
+    ids=range(8),
+)
+def test_any_note_on_another_test_of_her_tube_is_shown_to_her_signer(feed, lab, service, by_link, by_file, shown):
+    for text in by_link:
+        feed.send(text)
+    for text in by_file:
+        lab.add(text)
+    assert (shown in notes_to_see(service.lab), len(routine_drafts(service.lab))) == (True, int(not shown))
+
+
+@pytest.mark.on_both_databases
+def test_a_canned_note_on_another_test_costs_one_question(feed, service):
+    def send(her):
+        feed.send(message(pid(her), obr(sample=her), obx(12), obr(order="UE^Renal", sample=her), SODIUM, DRIP))
+
+    service.paste(table("".join(f"{her},1955-01-01,2022-03-01,12\n" for her in "BCDEF")))
+    for her in "ABCDE":
+        send(her)
+    assert common_comments(service.lab) == {"Taken from the drip arm": 5}
+    call_standard(service.lab, ["Taken from the drip arm"])
+    send("F")
+    assert (common_comments(service.lab), len(routine_drafts(service.lab))) == ({}, 6)
+
+
+def test_the_log_still_says_what_was_stored_from_a_message_with_a_stranger(feed):
+    feed.send(message(ZOE, obr(), obx(20), pid(), HERS, obx(12)))
+    feed.upkeep.catch_up()
+    assert (feed.log[0].state, feed.log[0].outcome[:22]) == (State.STRANGER, "1 new. Stored CA125 12")
 
 
 @pytest.mark.on_both_databases

@@ -74,6 +74,10 @@ def was_called_routine(remark: str, answers: Mapping[str, str]) -> bool:
     return any(answers.get(key) == ROUTINE for key in keys)
 
 
+def is_standard_comment(words: str, answers: Mapping[str, str]) -> bool:
+    return was_called_routine(f"Comment: {words}", answers)
+
+
 def _texts_of_kind(incoming: Incoming, kind: str) -> Objects:
     texts = repeated("", len(incoming))
     for aside in (aside for aside in incoming.asides if aside.kind == kind):

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from engine.core.formatting import quoted
+from engine.domain.logged_messages import TubeNote
 from engine.hl7.contents import UPDATES, Observation, Order, Patient, chosen_id
 from engine.hl7.segments import Message, Segment, padded
 from engine.hl7.unread_fields import Unread, in_words, unread_fields, unread_segment
@@ -177,6 +178,10 @@ def _unread_beside(header: Segment, patient: Patient, order: Order) -> Unread:
     return tuple(found)
 
 
+def specimen_of(order: Order) -> str:
+    return _coded_words(order.specimen, 4) or _coded_words(order.segment, 15)
+
+
 def _of_the_order(her: Row, patient: Patient, order: Order) -> Row:
     request, specimen = order.segment, order.specimen
     code, family, given = request.components(16, 3) if request.prose(16) else order.common.components(12, 3)
@@ -185,7 +190,7 @@ def _of_the_order(her: Row, patient: Patient, order: Order) -> Row:
         sample_date=date_cell(order.taken),
         received=date_cell(specimen.first(18) or request.first(14)),
         sample_id=order.sample_id,
-        specimen_type=_coded_words(specimen, 4) or _coded_words(request, 15) or _specimen_named_by(ordered),
+        specimen_type=specimen_of(order) or _specimen_named_by(ordered),
         requester=_with_code(code, f"{given} {family.partition(request.delimiters.subcomponent)[0]}".strip()),
         location=(place[0] or place[3]).partition(request.delimiters.subcomponent)[0],
         order=ordered,
@@ -319,9 +324,46 @@ def warnings_in(order: Order, sender: str, tests: Tests) -> list[str]:
 
 def speaks_only_of_its_sample(order: Order, sender: str, tests: Tests) -> bool:
     """Say whether it may bear on a marker's result, though it has none."""
-    if not order.observations and tests.of(sender, order.segment, 4).alike:
+    ordered = tests.of(sender, order.segment, 4)
+    if not order.observations and ordered.alike:
         return False
-    return _is_without_a_result(order, sender, tests) or bool(warnings_in(order, sender, tests))
+    is_another_result = ordered.is_another and bool(order.observations)  # whose words are `notes_on_other_tests`
+    return (not is_another_result and _is_without_a_result(order, sender, tests)) or bool(
+        warnings_in(order, sender, tests)
+    )
+
+
+def _is_of_another_test(order: Order, sender: str, tests: Tests) -> bool:
+    if not order.observations:
+        return tests.of(sender, order.segment, 4).is_another
+    return not any(tests.of(sender, each.segment, 3).alike for each in order.observations)
+
+
+def _words_on(patient: Patient, order: Order, sender: str, tests: Tests) -> Iterator[str]:
+    yield from (*_notes_of_the_sample(patient, order), order.common.prose(16))
+    for each in order.observations:
+        yield from each.notes
+        segment = each.segment
+        if _is_in_words(segment) and not tests.of(sender, segment, 3).is_ignored:
+            yield (value := cell_text(_value(segment))) and f"{_coded_words(segment, 3)}: {value}"
+
+
+def notes_on_other_tests(patient: Patient, sender: str, tests: Tests) -> list[TubeNote]:
+    """Give all the words on her other tests, but for those that a marker's row of this message carries."""
+    others, found = [each for each in patient.orders if _is_of_another_test(each, sender, tests)], []
+    for order in (each for each in others if each.sample_id):
+        own = [
+            each
+            for each in patient.orders
+            if each.sample_id == order.sample_id and each.observations and each not in others
+        ]
+        if own and _words_in_place_of_results(order, sender, tests):
+            continue
+        carried = {note for each in own for note in _notes_of_the_sample(patient, each)}
+        carried.update(warnings_in(order, sender, tests) if own else ())
+        said = (each for each in _words_on(patient, order, sender, tests) if each not in carried)
+        found += [TubeNote(order.sample_id, " ".join(each.split())) for each in said if each.strip()]
+    return [each for each in dict.fromkeys(found) if not is_one_of(each.words, "no_comment")]
 
 
 def _is_without_a_result(order: Order, sender: str, tests: Tests) -> bool:

@@ -11,19 +11,24 @@ from engine.importing.layout.message_rows import LABELS
 from engine.importing.questions import question_key
 from engine.service.lab import Lab
 from engine.store import audit, import_answers, register
-from engine.store.other_cells import unread_remarks
+from engine.store.other_cells import notes_on_their_tubes, unread_remarks
 from engine.store.permissions import Permission
 
 
 def common_comments(lab: Lab) -> dict[str, int]:
     """Give each comment that keeps several women from being signed together, with how many."""
     with lab.database.reading() as connection:
-        remarks = unread_remarks(connection, register.everyone(connection))
+        everyone = register.everyone(connection)
+        remarks, notes = unread_remarks(connection, everyone), notes_on_their_tubes(connection, everyone)
         answers = import_answers.read_answers(connection)
     women, opening = defaultdict[str, set[str]](set), f"{LABELS['comment']}: "
     for her, _, remark, is_of_a_sample in remarks:
         if is_of_a_sample and remark.startswith(opening):
             women[remark].add(her)
+    # Signed ones count too, or a canned note that comes once a week would never be asked about.
+    unread = {each.words for each in notes if each.is_unread}
+    for note in (each for each in notes if each.words in unread):
+        women[opening + note.words].add(note.patient_id)
     return {
         remark.removeprefix(opening): len(theirs)
         for remark, theirs in women.items()

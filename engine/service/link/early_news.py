@@ -1,6 +1,6 @@
 """News of an order may come before the lab has its result. It is kept, and waits for a person once both have come."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -112,10 +112,22 @@ def raise_early_news(connection: sa.Connection, women: Collection[str], tests: T
             messages.mark(connection, key, State.FAILED, CAME_EARLY)
 
 
-def raise_early_notes(
-    connection: sa.Connection, earlier: Iterable[Received], now: Sequence[Received], tests: Tests
-) -> None:
-    """An ORU with only a note was read by itself. Make it wait if it speaks against a result that has now come."""
+def read_before(connection: sa.Connection, marks: Mapping[str, set[str]]) -> list[Received]:
+    """Find the messages of results that have been read of these women, and that have one of her marks in them."""
+    whose = {
+        each.key: each.patient_id
+        for each in messages.about(connection, marks.keys() - {""})
+        if each.state == State.READ and not is_of_orders(each.kind)
+    }
+    return [
+        Received(key, message := parse(content), patients_in(message))
+        for key, content in sorted(messages.contents(connection, whose).items())
+        if any(mark.encode() in content for mark in marks[whose[key]])
+    ]
+
+
+def early_notes(earlier: Iterable[Received], now: Sequence[Received], tests: Tests) -> Iterator[int]:
+    """An ORU with only a note was read by itself. Give its number if it speaks against a result that has now come."""
     for key, message, patients in earlier:
         for patient in patients:
             notes = [
@@ -138,4 +150,4 @@ def raise_early_notes(
                     for given in result.patients
                 )
             ):
-                messages.mark(connection, key, State.FAILED, CAME_EARLY)
+                yield key

@@ -2,18 +2,18 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from engine.core.formatting import counted, listed
-from engine.domain.logged_messages import BY_HAND, State
+from engine.domain.logged_messages import BY_HAND, State, TubeNote
 from engine.hl7.contents import Patient, chosen_id
 from engine.hl7.other_news import is_news, is_only_progress, words_in
 from engine.hl7.segments import Message
-from engine.importing.layout.message_rows import speaks_only_of_its_sample
+from engine.importing.layout.message_rows import notes_on_other_tests, speaks_only_of_its_sample
 from engine.importing.layout.message_tests import Tests
 from engine.importing.readers.messages import Messages, Received
 from engine.service.link.early_news import (
@@ -21,7 +21,9 @@ from engine.service.link.early_news import (
     Word,
     cancels_only_other_tests,
     casts_doubt,
+    early_notes,
     kept_news,
+    read_before,
     results_read,
     with_only_markers,
 )
@@ -40,13 +42,20 @@ class Heard(NamedTuple):
         return hashlib.sha256(BY_HAND.encode() + self.message.content).hexdigest()
 
 
+class Noted(NamedTuple):
+    message: Message
+    patient_id: str
+    notes: list[TubeNote]
+
+
 class News(NamedTuple):
     heard: tuple[Heard, ...] = ()
     raised: tuple[int, ...] = ()  # the kept messages that speak against one of the file's results
+    noted: tuple[Noted, ...] = ()
 
     @property
     def is_empty(self) -> bool:
-        return not (self.heard or self.raised)
+        return not (self.heard or self.raised or self.noted)
 
     @property
     def notices(self) -> list[str]:
@@ -87,11 +96,41 @@ def _women_doubted(connection: sa.Connection, news: Word, her: str, in_file: lis
     return [her] if is_doubted else []
 
 
+def _new_notes(connection: sa.Connection, noted: list[Noted], in_file: Collection[str]) -> Iterator[Noted]:
+    """Give those of the lab's women, or of those whom the file enrols, that are not kept already."""
+    named = {each.patient_id for each in noted} - {""}
+    women = named.intersection([*in_file, *register.find(connection, named).key_of])
+    kept = {(each.patient_id, each.note) for each in messages.kept_notes(connection, women)}
+    for message, her, notes in noted:
+        if her in women and (new := [note for note in notes if (her, note) not in kept]):
+            kept.update((her, note) for note in new)
+            yield Noted(message, her, new)
+
+
+def _warned_of(connection: sa.Connection, results: dict[str, list[Word]], tests: Tests) -> Iterator[int]:
+    """Give the messages that the link has read, and whose notes speak against one of these results."""
+    marks = {her: set[str]().union(*(each.patient.numbers for each in hers)) for her, hers in results.items()}
+    by_number = defaultdict[str, list[Received]](list)
+    for message, patient in (each for hers in results.values() for each in hers):
+        for number in patient.numbers:
+            by_number[number].append(Received(0, message, [patient]))
+    for read in read_before(connection, marks):
+        same = (result for patient in read.patients for number in patient.numbers for result in by_number[number])
+        yield from early_notes([read], [each for each in same if each.message.content != read.message.content], tests)
+
+
 def find_news(connection: sa.Connection, source: Messages, authority: str, takes_tests: bool, tests: Tests) -> News:
     """Set it against the lab's samples and the file's own results, before either is changed."""
     unread = [(each, said) for each, said in _unread_words(source, tests) if takes_tests or not each.message.is_a_test]
     kept = messages.women_with_kept_news(connection)
-    if not (unread or kept):
+    noted = [
+        Noted(each.message, chosen_id(patient.identifiers, authority)[0], notes)
+        for each in (*source.received, *source.news)
+        for patient in each.patients
+        if (takes_tests or not each.message.is_a_test)
+        and (notes := notes_on_other_tests(patient, each.message.sender, tests))
+    ]
+    if not (unread or kept or noted):
         return News()
     in_file = defaultdict[str, list[Word]](list)
     for each in (each for each in source.received if takes_tests or each.message.is_live):
@@ -113,8 +152,11 @@ def find_news(connection: sa.Connection, source: Messages, authority: str, takes
         for key, her, words in kept_news(connection, kept & in_file.keys())
         if any(casts_doubt(news, result, tests) for news in words for result in in_file[her])
     ]
+    raised += _warned_of(connection, {her: in_file[her] for her in kept & in_file.keys()}, tests)
+    waiting = {each.message.content for each in heard if each.why}  # a person reads all of those
+    noted = list(_new_notes(connection, [each for each in noted if each.message.content not in waiting], in_file))
     new = (each for each in heard if not messages.is_logged(connection, each.digest, *_heading(each.message)[:2]))
-    return News(tuple(sorted(new, key=lambda each: not each.why)), tuple(raised))
+    return News(tuple(sorted(new, key=lambda each: not each.why)), tuple(dict.fromkeys(raised)), tuple(noted))
 
 
 def _heading(message: Message) -> tuple[str, str, str]:
@@ -127,5 +169,9 @@ def log_news(connection: sa.Connection, news: News) -> None:
         outcome = each.why or "It is kept, as it may speak of a result that has yet to come."
         content, women = each.message.content, ", ".join(dict.fromkeys(each.women))
         messages.add_incoming(connection, BY_HAND, each.digest, content, _heading(each.message), state, outcome, women)
+    for message, her, notes in news.noted:
+        digest = hashlib.sha256(f"{State.NOTED} {her}".encode() + message.content).hexdigest()
+        outcome = "It has a note on another test, which is shown to whoever signs a result of that sample."
+        messages.add_incoming(connection, BY_HAND, digest, b"", _heading(message), State.NOTED, outcome, her, notes)
     for key in news.raised:
         messages.mark(connection, key, State.FAILED, CAME_EARLY)

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, long_date, quoted
-from engine.domain.logged_messages import BY_HAND, THE_LINK, State
+from engine.domain.logged_messages import BY_HAND, THE_LINK, LoggedMessage, State, TubeNote
 from engine.hl7.acknowledgements import Verdict
 from engine.hl7.contents import (
     MERGES,
@@ -24,9 +24,9 @@ from engine.hl7.contents import (
     why_unsupported,
 )
 from engine.hl7.other_news import is_news, is_of_orders, is_only_progress, may_move_records, unread_news, words_in
-from engine.hl7.segments import Message, parse
+from engine.hl7.segments import Message
 from engine.importing.cell_parsers.headers import Vocabulary
-from engine.importing.layout.message_rows import Line, lines_of, speaks_only_of_its_sample
+from engine.importing.layout.message_rows import Line, lines_of, notes_on_other_tests, speaks_only_of_its_sample
 from engine.importing.layout.message_tests import Tests
 from engine.importing.options import ImportOptions
 from engine.importing.plan import Plan
@@ -41,9 +41,10 @@ from engine.service.link.early_news import (
     CAME_EARLY,
     Word,
     cancels_only_other_tests,
+    early_notes,
     is_given_up_already,
     raise_early_news,
-    raise_early_notes,
+    read_before,
     results_read,
 )
 from engine.service.link.orders import lost_samples, without_answers
@@ -68,6 +69,11 @@ class _Reading:
     lines: list[Line] = field(default_factory=list)
     named: set[str] = field(default_factory=set)  # the orders and samples of which its news is not read
     kept_for: str = ""  # the woman whose result it may speak of, though that has yet to come
+    notes: list[TubeNote] = field(default_factory=list)
+
+    @property
+    def women(self) -> str:
+        return ", ".join(dict.fromkeys(filter(None, self.patient_ids))) or self.kept_for
 
     def wait(self, why: str, *women: str) -> None:
         """Keep it for a person. These women are not reassured meanwhile."""
@@ -165,7 +171,8 @@ class _Sorter:
 
     def raise_early_news(self, readings: list[_Reading], earlier: Sequence[Received]) -> None:
         results = [each.received for each in readings if each.received and any(line.markers for line in each.lines)]
-        raise_early_notes(self._connection, earlier, results, self._tests)
+        for key in early_notes(earlier, results, self._tests):
+            messages.mark(self._connection, key, State.FAILED, CAME_EARLY)
         women = {her for each in readings for her in (*each.patient_ids, each.kept_for)}
         raise_early_news(self._connection, women - {""}, self._tests)
 
@@ -230,7 +237,10 @@ class _Sorter:
         for patient in self._patients[key]:
             if may_move_records(message, patient) and (women := self._register.concerned(patient)):
                 reading.wait(f"It may move, join or delete the records of {listed(women)}.", *women)
-            if self._register.whose(patient) == Whose.STRANGER:
+            is_stranger = self._register.whose(patient) == Whose.STRANGER
+            if enrols or matched_to or not is_stranger:
+                reading.notes += notes_on_other_tests(patient, message.sender, self._tests)
+            if is_stranger:
                 continue
             self._look_through(reading, message, patient, verdict == Verdict.REJECTED or not message.kind)
             if verdict == Verdict.ERROR and reading.state == State.PASSED_OVER:  # it may have been cut off
@@ -297,16 +307,7 @@ def _read_before(connection: sa.Connection, readings: list[_Reading]) -> list[Re
         }
         for her in reading.patient_ids:
             marks[her] |= {*dates, *(line.row.sample_id for line in reading.lines)} - {""}
-    whose = {
-        each.key: each.patient_id
-        for each in messages.about(connection, marks.keys() - {""})
-        if each.state == State.READ and not is_of_orders(each.kind)
-    }
-    return [
-        Received(key, message := parse(content), patients_in(message))
-        for key, content in sorted(messages.contents(connection, whose).items())
-        if any(mark.encode() in content for mark in marks[whose[key]])
-    ]
+    return read_before(connection, marks)
 
 
 def _outcomes(plan: Plan) -> dict[int, list[str]]:
@@ -328,6 +329,18 @@ def _outcomes(plan: Plan) -> dict[int, list[str]]:
     }
 
 
+def _with_news(plan: Plan) -> set[int]:
+    """Give the numbers of the messages that have a row which the lab had not seen."""
+    fates = zip(plan.incoming.sheet[plan.tally.entries], plan.tally.fates, strict=True)
+    return {number_in(sheet) for sheet, fate in fates if fate > Fate.IN_LAB}
+
+
+def _is_as_it_was(reading: _Reading, was: LoggedMessage) -> bool:
+    """One that waits is read again and again. The log must still say what its first reading stored."""
+    is_same = (was.state, was.patient_id) == (reading.state, reading.women)
+    return is_same and was.outcome.endswith(" ".join(reading.told))
+
+
 def read_within(change: Change, lab: Lab, keys: Sequence[int], enrols: bool = False, matched_to: str = "") -> list[int]:
     """Read some messages, and store their rows and their outcomes together. Returns those left for a later round.
 
@@ -337,18 +350,24 @@ def read_within(change: Change, lab: Lab, keys: Sequence[int], enrols: bool = Fa
     contents = messages.contents(connection, keys)
     sorter = _Sorter(change, lab, contents)
     readings = _first_round([sorter.sort(key, enrols, matched_to) for key in keys])
-    outcomes, earlier = {}, _read_before(connection, readings)
+    outcomes, with_news, earlier = {}, set[int](), _read_before(connection, readings)
     if received := [each.received for each in readings if each.received]:
         digest = hashlib.sha256(b"".join(each.message.content for each in received)).hexdigest()
         options = ImportOptions(enrols=False, answers={"strangers": "enrol"} if enrols else {})
         source = Messages(THE_LINK, digest, received, earlier=earlier)
-        outcomes = _outcomes(import_unseen(change, lab, Upload(source, options=options)))
+        plan = import_unseen(change, lab, Upload(source, options=options))
+        outcomes, with_news = _outcomes(plan), _with_news(plan)
+    before = {each.key: each for each in messages.with_keys(connection, keys)}
     for each in readings:
+        if each.notes:
+            messages.keep_notes(connection, each.key, each.notes)
+        was = before[each.key]
+        if each.received and each.key not in with_news and _is_as_it_was(each, was):
+            continue
         told = [*(outcomes[each.key] if each.received else ()), *each.told]
         is_kept = each.state != State.PASSED_OVER
         told = told or ["" if is_kept else "It concerns neither the lab's women nor its markers."]
-        women = ", ".join(dict.fromkeys(filter(None, each.patient_ids))) or each.kept_for
-        messages.mark(connection, each.key, each.state, " ".join(told), women)
+        messages.mark(connection, each.key, each.state, " ".join(told), each.women)
     messages.purge(connection, [each.key for each in readings if each.state == State.PASSED_OVER and not each.kept_for])
     sorter.raise_early_news(readings, earlier)
     return sorted(set(keys) - {each.key for each in readings})

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from enum import Enum, auto
@@ -16,9 +17,9 @@ from engine.hl7.other_news import words_in
 from engine.hl7.segments import parse
 from engine.importing.cell_parsers.names import name_key
 from engine.importing.cell_parsers.words import read_national_id
-from engine.importing.layout.message_rows import date_cell
+from engine.importing.layout.message_rows import date_cell, specimen_of
 from engine.store import messages, register
-from engine.store.other_cells import filed_samples, owners_of_samples, women_like
+from engine.store.other_cells import filed_samples, owners_of_samples, said_of_samples, women_like
 
 
 class Whose(Enum):
@@ -56,6 +57,23 @@ def _merging(connection: sa.Connection, authority: str) -> list[set[str]]:
     ]
 
 
+def _sentences(text: str) -> set[str]:
+    return set(re.split(r"(?<=[.!?]) ", " ".join(text.split())))
+
+
+def _words_stored(connection: sa.Connection, patient: Patient, sample_ids: set[str]) -> set[str]:
+    """Give those of her words that the lab has with these samples. A file's messages are not in the link's log."""
+    found = set[str]()
+    for day, specimen, comment in said_of_samples(connection, sample_ids):
+        found |= {each for each in words_in(patient) if _sentences(each) <= _sentences(comment)}
+        for order in patient.orders:
+            found.update(order.notes if " ".join(order.notes) == comment else ())
+            found.update([order.taken[:8]] if _day(order.taken[:8]) == day else ())
+            codes = (order.segment.first(15), order.specimen.first(4))
+            found.update(codes if specimen and specimen == specimen_of(order) else ())
+    return found
+
+
 def samples_named(connection: sa.Connection, patient: Patient, her: str) -> tuple[list[tuple[str, str]], set[str]]:
     """List the lab's samples that she names, each with its woman's ID, and give what has been read of them before.
 
@@ -67,7 +85,9 @@ def samples_named(connection: sa.Connection, patient: Patient, her: str) -> tupl
     earlier = (each for content in messages.contents(connection, read).values() for each in patients_in(parse(content)))
     same = [each for each in earlier if each.numbers & named]
     by_order = {order.sample_id for each in same for order in each.orders if order.numbers & named}
-    return owners_of_samples(connection, (named | by_order) - {""}), set[str]().union(*map(words_in, same))
+    sample_ids = (named | by_order) - {""}
+    owners, said = owners_of_samples(connection, sample_ids), set[str]().union(*map(words_in, same))
+    return owners, said | _words_stored(connection, patient, sample_ids) if owners else said
 
 
 class Register:

@@ -49,7 +49,7 @@ def conditions() -> dict[str, str]:
         "call_steps": _among("call_id", "her_calls.id"),
         **{name: _among("report_id", "her_reports.id") for name in ("report_changes", "report_data")},
         "imports": _among("id", "her_entries.source"),
-        "messages": f"state = '{State.FAILED}' AND {_NAMES_HER}",  # for which she waits
+        "messages": f"(state = '{State.FAILED}' OR notes IS NOT NULL) AND {_NAMES_HER}",  # for which she waits
         "settings": "retired_by IS NULL",
         "answers": "retired_by IS NULL AND starts_with(question, 'column:')",
     }

@@ -15,7 +15,7 @@ _TYPES = {int: "integer", float: "number", str: "text", bool: "truth", bytes: "b
 _ADDED_BY = {schema.seals.name: "id", schema.report_files.name: "report_id"}
 _UPDATED = {
     schema.worklist.name: ("sign_off",),
-    schema.messages.name: ("changed_at", "state", "patient_id", "outcome", "content"),
+    schema.messages.name: ("changed_at", "state", "patient_id", "outcome", "content", "notes"),
 }
 
 

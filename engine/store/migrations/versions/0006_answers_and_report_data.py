@@ -77,7 +77,9 @@ def upgrade() -> None:
         sa.Column("reuses_id", sa.Boolean, nullable=False),
         *(sa.Column(name, sa.Text, nullable=False) for name in ("state", "patient_id", "outcome")),
         sa.Column("content", sa.LargeBinary, nullable=False),
+        sa.Column("notes", sa.Text),
     )
+    op.create_index("messages_with_notes", "messages", ["patient_id"], sqlite_where=sa.text("notes IS NOT NULL"))
     for column in ("control_id", "patient_id", "state"):
         op.create_index(f"messages_by_{column}", "messages", [column])
     op.create_index("messages_by_report_id", "messages", ["report_id"], sqlite_where=sa.text("report_id IS NOT NULL"))
