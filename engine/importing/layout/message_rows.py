@@ -351,7 +351,9 @@ def _words_on(patient: Patient, order: Order, sender: str, tests: Tests) -> Iter
 def notes_on_other_tests(patient: Patient, sender: str, tests: Tests) -> list[TubeNote]:
     """Give all the words on her other tests, but for those that a marker's row of this message carries."""
     others, found = [each for each in patient.orders if _is_of_another_test(each, sender, tests)], []
-    for order in (each for each in others if each.sample_id):
+    for order in others:
+        if not (words := list(filter(str.strip, _words_on(patient, order, sender, tests)))) or not order.sample_id:
+            continue
         own = [
             each
             for each in patient.orders
@@ -361,8 +363,7 @@ def notes_on_other_tests(patient: Patient, sender: str, tests: Tests) -> list[Tu
             continue
         carried = {note for each in own for note in _notes_of_the_sample(patient, each)}
         carried.update(warnings_in(order, sender, tests) if own else ())
-        said = (each for each in _words_on(patient, order, sender, tests) if each not in carried)
-        found += [TubeNote(order.sample_id, " ".join(each.split())) for each in said if each.strip()]
+        found += [TubeNote(order.sample_id, " ".join(each.split())) for each in words if each not in carried]
     return [each for each in dict.fromkeys(found) if not is_one_of(each.words, "no_comment")]
 
 

@@ -357,12 +357,12 @@ def read_within(change: Change, lab: Lab, keys: Sequence[int], enrols: bool = Fa
         source = Messages(THE_LINK, digest, received, earlier=earlier)
         plan = import_unseen(change, lab, Upload(source, options=options))
         outcomes, with_news = _outcomes(plan), _with_news(plan)
-    before = {each.key: each for each in messages.with_keys(connection, keys)}
+    without_news = [each.key for each in readings if each.received and each.key not in with_news]
+    before = {each.key: each for each in messages.with_keys(connection, without_news)}
     for each in readings:
         if each.notes:
             messages.keep_notes(connection, each.key, each.notes)
-        was = before[each.key]
-        if each.received and each.key not in with_news and _is_as_it_was(each, was):
+        if each.key in before and _is_as_it_was(each, before[each.key]):
             continue
         told = [*(outcomes[each.key] if each.received else ()), *each.told]
         is_kept = each.state != State.PASSED_OVER
