@@ -143,8 +143,8 @@ class Trial:
         lab, cohort = self.scratch / "large", self.scratch / "programme.csv"
         self.ovscreen("simulate", "--preset", "screening", "--women", "1000", "--out", cohort)
         self.ovscreen("import", cohort, "--lab", lab)
-        expect((due := lab / "backup.due").exists(), "the command did not leave the backup to another process")
-        wait_until(lambda: not due.exists(), "that process did not finish")
+        wait_until((lab / "backup.lock").exists, "no other process took the backup on")
+        wait_until(lambda: not (lab / "backup.due").exists(), "that process did not finish")
         (backup,) = (lab / "backups").glob("*-daily.ovbackup")
         self.ovscreen("restore", backup, "--lab", self.scratch / "restored")
         self.ovscreen("export", "--lab", self.scratch / "restored", "--out", self.scratch / "export.csv")
