@@ -1,11 +1,12 @@
 """What a message says: of each patient, her orders, and their observations. Nothing here knows a lab or a marker."""
 
+import datetime as dt
 import re
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from engine.core.formatting import listed, quoted
-from engine.hl7.segments import Message, Segment, padded
+from engine.hl7.segments import Message, Segment, is_earlier, padded
 from engine.hl7.unread_fields import Unread
 
 RESULTS = ("ORU^R01", "ORU")
@@ -20,6 +21,8 @@ _DISCHARGED_DEAD = ("20", "40", "41", "42", "79")  # HL7's table 0112, and the N
 _DISCHARGED_ALIVE = ("01", "02", "03", "04", "05", "06", "07", "08", "09", "30")
 _WENT_HOME = ("home", "discharged home", "discharged to home", "discharged to home or self care (routine discharge)")
 _SAID_DEAD = re.compile(r"\b(?:died|dead|death|deceased|exp|expired)\b", re.IGNORECASE)  # beside a sender's own code
+_HOMES = ("", "H", "M", "C", "P", "L")  # HL7's table 0190
+_NOT_HOMES = ("BA", "N", "BDL", "BR", "F", "B", "O", "BI", "SH")  # a bad address, her birthplace, her work and so on
 _CANCELLING = ("CA", "OC", "CR")  # HL7's tables 0119 and 0038
 _PLACES_OF_THE_ILL = {"E": "an emergency department", "I": "a ward", "B": "a maternity ward"}  # HL7's table 0004
 
@@ -130,6 +133,18 @@ class Patient:
         names = [padded(each, 7) for each in self.segment.repeats(5)]
         name = next((each for each in names if each[6] == "L"), names[0] if names else [""] * 2)
         return name[0].partition(self.segment.delimiters.subcomponent)[0], name[1]
+
+    @property
+    def address(self) -> str:
+        """Where she lives now. It need not come first, and one that has ended or is bad is never taken."""
+        mark, today = self.segment.delimiters.subcomponent, f"{dt.date.today():%Y%m%d}"
+        current = []
+        for each in (padded(each, 14) for each in self.segment.repeats(11)):
+            kind, end = each[6].upper(), each[13] or each[11].partition(mark)[2]
+            lines = ", ".join(filter(None, (line.partition(mark)[0] for line in each[:5])))
+            if lines and kind not in _NOT_HOMES and not (end and not is_earlier([today], [end])):
+                current.append((kind, lines))
+        return next((lines for kind, lines in current if kind in _HOMES), current[0][1] if current else "")
 
     @property
     def national_id(self) -> str:

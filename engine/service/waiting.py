@@ -26,6 +26,7 @@ from engine.importing.options import SET_ASIDE
 from engine.pathway.events import PAUSES, STOPS
 from engine.pathway.journey import is_diagnosed
 from engine.service.imports.known_columns import MetColumn, unsettled_files
+from engine.service.other_ids import flagged_under_other_ids
 from engine.store import audit, messages, register
 from engine.store.activity import latest_outcomes
 from engine.store.amendments import last_corrected
@@ -177,6 +178,13 @@ def _for_unread_messages(connection: sa.Connection, women: Women) -> Iterator[tu
             yield her, Wait(to_day(line.at), why, Stops.REASSURANCE, is_for_a_held_row=True)
 
 
+def _for_other_ids(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:
+    for her, other, day in flagged_under_other_ids(connection):
+        if her in women.key_of and (her := women.current_id[women.key_of[her]]) != other:
+            why = f"She may also be {quoted(other)}, who is flagged. Settle that ID's held row, or its merge."
+            yield her, Wait(day or today(), why, Stops.REASSURANCE, is_for_a_held_row=True)
+
+
 def _for_other_tests(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:
     notes = [each for each in notes_on_their_tubes(connection, women) if each.is_unread]
     answers = read_answers(connection) if notes else {}
@@ -200,7 +208,14 @@ def read_waits(connection: sa.Connection, women: Women) -> dict[str, list[Wait]]
         if not was_called_routine(remark, answers)
     )
     found = defaultdict(list)
-    finders = (_for_reports, _for_columns, _for_disputed_samples, _for_unread_messages, _for_other_tests)
+    finders = (
+        _for_reports,
+        _for_columns,
+        _for_disputed_samples,
+        _for_unread_messages,
+        _for_other_ids,
+        _for_other_tests,
+    )
     others = (wait for find in finders for wait in find(connection, women))
     for her, wait in (*others, *notes):
         found[her].append(wait)

@@ -23,6 +23,7 @@ from engine.store.details import last_checked
 from engine.store.entries_and_results import IS_CURRENT, ORIGIN
 from engine.store.register import Women
 from engine.store.schema import audit, entries, identifiers, particulars, reports, results, worklist
+from engine.triage.standing import Standing
 
 _IS_ACCEPTED = sa.and_(IS_CURRENT, entries.c.held_cause == "")
 _WITH_ENTRIES = entries.join(particulars, particulars.c.entry_id == ORIGIN)
@@ -227,3 +228,17 @@ def women_like(
     query = sa.select(*worklist.c["patient_id", "name", "birth_day", "national_id", "is_stopped"])
     conditions = among(worklist.c.patient_id, patient_ids) + among(worklist.c.national_id, national_ids)
     return rows_where(connection, query, conditions + among(worklist.c.birth_day, birth_days))
+
+
+def ids_with_held_rows(connection: sa.Connection) -> set[str]:
+    held = sa.select(entries.c.id).where(entries.c.held_cause != "")
+    women = sa.select(entries.c.woman_id).where(entries.c.id.in_(held), IS_CURRENT)
+    query = sa.select(identifiers.c.value).where(identifiers.c.is_main, identifiers.c.retired_by.is_(None))
+    return set(connection.scalars(query.where(identifiers.c.woman_id.in_(women))))
+
+
+def flagged_among(connection: sa.Connection, patient_ids: Iterable[str]) -> list[sa.Row[Any]]:
+    """Find those of these who are urgent, Severe or Elevated, with who each is."""
+    is_flagged = sa.or_(worklist.c.is_urgent, worklist.c.standing.in_([int(Standing.ELEVATED), int(Standing.SEVERE)]))
+    query = sa.select(*worklist.c["patient_id", "name", "birth_day", "national_id", "day"]).where(is_flagged)
+    return rows_where(connection, query, among(worklist.c.patient_id, patient_ids))

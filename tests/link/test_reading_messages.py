@@ -242,6 +242,32 @@ def test_a_result_with_her_old_date_of_birth_does_not_settle_an_update_of_it(fee
     assert feed.held == []
 
 
+@pytest.mark.parametrize(
+    "sent",
+    [
+        [("4 Past Place^^Hull^^^^BA~5 Home Close^^Bath^^^^H", 2)],
+        [("4 Past Place^^Hull^^^^H^^^^^20010101&20200101~5 Home Close^^Bath^^^^H", 2)],
+        [("5 Home Close^^Bath", 1), ("4 Past Place^^Hull^^^^H^^^^^^^20200101", 2)],
+        [("5 Home Close^^Bath", 2), ("4 Past Place^^Hull", 1)],
+        [("4 Past Place^^Hull", 1), ("5 Home Close^^Bath", 2)],
+    ],
+)
+def test_an_update_gives_only_the_address_where_she_lives_now(feed, sent):
+    for address, month in sent:
+        feed.send(message(pid(more=f"|||{address}"), kind="ADT^A08").replace("20991231", f"20230{month}01"))
+    assert "5 Home Close, Bath" in feed.run("details", "A").out
+
+
+@pytest.mark.parametrize(("value", "name", "waits"), [(900, ADA, True), (900, "Unknown^F", True), (14, ADA, False)])
+def test_she_is_not_reassured_while_another_id_that_may_be_hers_is_flagged(feed, value, name, waits):
+    feed.send(result(13))
+    if name != ADA:
+        feed.send(message(pid("A", ADA), "MRG|T1^^^CITY^MR", kind="ADT^A40"))
+    feed.send(result(value, her="T1", name=name, date="20230401"))
+    assert [her.patient_id for her in waiting_women(feed.lab)] == ["A"] * waits
+    assert ("may also be" in feed.run("authorise", "--normals", "--name", "A. Signer").err) == waits
+
+
 def test_a_dilution_is_shown_to_whoever_signs(feed):
     feed.send(result(13) + obx(20, test="DIL^Dilution factor^L", unit=""))
     assert "Dilution factor: 20" in feed.run("authorise", "--normals", "--name", "A. Signer").err

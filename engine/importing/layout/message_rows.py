@@ -208,6 +208,10 @@ class Line(NamedTuple):
     written: tuple[str, str] = ("", "")  # when its order was reported, and when its message was made
     is_unknown: bool = False  # a result that is not known to be of a marker, or of anything else
 
+    @property
+    def is_an_update(self) -> bool:
+        return bool(self.row.address or self.row.phone)
+
 
 def _is_in_words(segment: Segment) -> bool:
     return segment.first(2).upper() in _WORDS and not segment.prose(5).lstrip("<>= ").replace(".", "").isdecimal()
@@ -505,8 +509,8 @@ def lines_of(received: Received, patient: Patient, authority: str, tests: Tests)
         return
     yield from lines
     if received.message.kind in UPDATES and not patient.is_only_her_death:
-        address = ", ".join(filter(None, (each.partition("&")[0] for each in pid.components(11, 5))))
-        yield Line(received.title, pid.number, her._replace(address=address, phone=pid.first(13)), False)
+        details = her._replace(address=patient.address, phone=pid.first(13))
+        yield Line(received.title, pid.number, details, False, written=("", received.message.header.first(7)))
     if patient.death:
         # It has a row of its own, so that no doubt of her other details can keep it from stopping her letters.
         day = date_cell(pid.first(29))

@@ -127,6 +127,14 @@ def _reopens(line: Line, before: list[Line]) -> bool:
     return row.comment not in was.comment or (row.result != was.result and not line.is_an_order)
 
 
+def _without_old_details(line: Line, updates: list[Line]) -> Line:
+    """An update that was stuck in a queue must not send her letters to where she used to live."""
+    row = line.row
+    for later in (each.row for each in updates if _is_older(line, each)):
+        row = row._replace(address="" if later.address else row.address, phone="" if later.phone else row.phone)
+    return line._replace(row=row)
+
+
 def with_what_came_before(lines: Sequence[Line], read: Sequence[Line], held: Sequence[SavedRow]) -> Iterator[Line]:
     """Complete each row from those of its sample that the link has read or the lab holds, or that stand before it."""
     women, earlier = {line.row.patient_id for line in lines}, dict[tuple[Cell, ...], list[Row]]()
@@ -141,7 +149,11 @@ def with_what_came_before(lines: Sequence[Line], read: Sequence[Line], held: Seq
     for line in (each for each in read if each.markers):
         said[line.row.patient_id].append(line)
         of_sample[sample_of(line.row)].append(line.row)
-    for given in lines:
+    updates = defaultdict[Cell, list[Line]](list)
+    for line in (each for each in (*read, *lines) if each.is_an_update):
+        updates[line.row.patient_id].append(line)
+    for each in lines:
+        given = _without_old_details(each, updates[each.row.patient_id]) if each.is_an_update else each
         hers = said[given.row.patient_id]
         for line in _with_its_sample(given, hers):
             row = _following(line.row, earlier.get(sample_of(line.row), []), of_sample.get(sample_of(line.row), []))

@@ -299,14 +299,18 @@ def _first_round(readings: list[_Reading]) -> list[_Reading]:
 
 
 def _read_before(connection: sa.Connection, readings: list[_Reading]) -> list[Received]:
-    """Find the messages of the same women that have the date or the number of one of these samples in them."""
+    """Find the messages of the same women that have the date or the number of one of these samples in them.
+
+    An update of her details is set against her earlier updates.
+    """
     marks = defaultdict[str, set[str]](set)
     for reading in readings:
         dates = {
             order.taken[:8] for her in (reading.received.patients if reading.received else ()) for order in her.orders
         }
+        kinds = {"ADT" for line in reading.lines if line.is_an_update}
         for her in reading.patient_ids:
-            marks[her] |= {*dates, *(line.row.sample_id for line in reading.lines)} - {""}
+            marks[her] |= {*dates, *kinds, *(line.row.sample_id for line in reading.lines)} - {""}
     return read_before(connection, marks)
 
 
