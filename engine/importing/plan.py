@@ -357,7 +357,7 @@ def reconcile(incoming: Incoming, lab: Holdings, levels: Levels) -> Plan:
     """Say what is to become of each incoming entry, which has been checked by itself, given what the lab holds."""
     handled = _recall_what_was_handled(incoming, lab)
     amended, respelt = _as_amended(incoming, lab)
-    sequels = settle_stages(amended, lab.records, lab.held_for, levels)
+    sequels = settle_stages(amended, lab.records, lab.particulars.comment, lab.held_for, levels)
     leave_out_news_of_strangers(amended, lab.records)
     offered = ~(handled.is_left_out | incoming.is_note | incoming.other_test)
     spare_known_strays(amended, lab.records, today())

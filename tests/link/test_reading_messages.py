@@ -258,6 +258,24 @@ def test_an_update_gives_only_the_address_where_she_lives_now(feed, sent):
     assert "5 Home Close, Bath" in feed.run("details", "A").out
 
 
+def test_an_older_update_in_a_file_does_not_bring_back_her_old_address(feed, lab):
+    feed.send(made_at(12, message(pid(more="|||5 Home Close^^Bath"), kind="ADT^A08")))
+    lab.add(made_at(9, message(pid(more="|||4 Past Place^^Hull"), kind="ADT^A08")))
+    assert "5 Home Close, Bath" in feed.run("details", "A").out
+
+
+@pytest.mark.parametrize("is_by_link", [False, True])
+@pytest.mark.parametrize(
+    ("later", "held"),
+    [(of_sample("S1", 60, "P"), 1), (of_sample("S1", "", "I") + "NTE|1||Rerun\r", 1), (of_sample("S1", 14, "P"), 0)],
+    ids=["value", "comment", "same"],
+)
+def test_a_file_that_goes_back_on_a_final_result_is_held(feed, lab, is_by_link, later, held):
+    (feed.send if is_by_link else lab.add)(made_at(9, of_sample("S1", 14)))
+    lab.add(made_at(12, later))
+    assert (feed.results()[2:], ["unfinished" in cause for cause in feed.held]) == (["14"], [True] * held)
+
+
 @pytest.mark.parametrize(("value", "name", "waits"), [(900, ADA, True), (900, "Unknown^F", True), (14, ADA, False)])
 def test_she_is_not_reassured_while_another_id_that_may_be_hers_is_flagged(feed, value, name, waits):
     feed.send(result(13))

@@ -18,6 +18,9 @@ from engine.importing.readers.messages import number_in
 WITHDRAWN = "The laboratory has deleted this result, or says that it was sent in error."
 _TAKEN_BACK = "One message gives this result, and a later one says that the sample has none. Keep the one that stands."
 _CORRECTED_BACK = "The laboratory has corrected this result again. Dismiss its earlier one, which is still held."
+_MAY_BE_REOPENED = (
+    "The lab has a final result, and this unfinished one says something else. Dismiss it once you know which is later."
+)
 _CAUSES = {
     Stage.PRELIMINARY: "The result is preliminary. It will be scored when the laboratory sends it as final.",
     Stage.PENDING: "The result is still to come.",
@@ -34,8 +37,8 @@ class Sequels(NamedTuple):
     is_said_anew: Mask  # the incoming entries that are news, even if the lab once held and settled the very same row
 
 
-def _final_in_the_lab(incoming: Incoming, lab: Records, among: Mask) -> Floats:
-    """Give the result that the lab has for each of these entries, or NaN."""
+def _final_in_the_lab(incoming: Incoming, lab: Records, among: Mask) -> Ints:
+    """Give the position of the result that the lab has for each of these entries, or -1."""
     results, entries, own = lab.results, lab.entries, incoming.entries
     stands = np.flatnonzero(known(results.value) & ~results.replaced & ~entries.held[results.entry])
     keys = zip(
@@ -45,12 +48,23 @@ def _final_in_the_lab(incoming: Incoming, lab: Records, among: Mask) -> Floats:
         strict=True,
     )
     stored = dict(zip(keys, stands.tolist(), strict=True))
-    values = np.full(len(incoming), np.nan)
+    found = np.full(len(incoming), -1)
     for entry in np.flatnonzero(among).tolist():
         result = stored.get((own.patient_id[entry], own.day[entry], incoming.tested[entry]))
         if result is not None and not are_two_samples(own.sample_id[entry], entries.sample_id[results.entry[result]]):
-            values[entry] = results.value[result]
-    return values
+            found[entry] = result
+    return found
+
+
+def _says_otherwise(incoming: Incoming, value: Floats, stored: Ints, lab: Records, comments: Objects) -> Mask:
+    """Mark those with another value than the lab's result, or with a comment that it lacks."""
+    differs = np.zeros(len(incoming), dtype=bool)
+    for entry in np.flatnonzero(stored >= 0).tolist():
+        is_another = not math.isnan(value[entry]) and value[entry] != lab.results.value[stored[entry]]
+        differs[entry] = (
+            is_another or incoming.particulars.comment[entry] not in comments[lab.results.entry[stored[entry]]]
+        )
+    return differs
 
 
 def _measurements(incoming: Incoming) -> Ints:
@@ -116,7 +130,7 @@ def _overtake_held_rows(
     return overtaken, is_against_an_alarm
 
 
-def settle_stages(incoming: Incoming, lab: Records, codes: HeldCodes, levels: Levels) -> Sequels:
+def settle_stages(incoming: Incoming, lab: Records, comments: Objects, codes: HeldCodes, levels: Levels) -> Sequels:
     """Hold each result that is not final, and leave out one that a final or a corrected result has overtaken."""
     sequels = Sequels(np.zeros(len(lab.entries), dtype=bool), np.zeros(len(incoming), dtype=bool))
     if not (aside := next((each for each in incoming.asides if each.kind == STAGE), None)):
@@ -135,12 +149,19 @@ def settle_stages(incoming: Incoming, lab: Records, codes: HeldCodes, levels: Le
         alarm[results.entry[result]] = each.value
     measurement, place = _measurements(incoming), np.arange(len(incoming))
     final = last_row(measurement, is_final)
-    in_the_lab = _final_in_the_lab(incoming, lab, is_unfinished | is_the_links)
+    stored, in_the_lab = _final_in_the_lab(incoming, lab, is_unfinished | is_the_links), np.full(len(incoming), np.nan)
+    in_the_lab[stored >= 0] = lab.results.value[stored[stored >= 0]]
     standing = np.where(final >= 0, value[final], in_the_lab)
     overtaken, is_against_an_alarm = _overtake_held_rows(incoming, lab, codes, stage, levels)
 
     # One that may be critical is overtaken only by a final result that follows it, or that is as high.
     is_stale = known(standing) & ~(alarm > standing) & (stage != Stage.REOPENED)
+    if not (is_the_links or incoming.options.is_history):
+        # Files come in any order, so nothing shows that the lab's final result is its sender's last word.
+        may_be_later = is_stale & is_unfinished & (final < 0) & _says_otherwise(incoming, value, stored, lab, comments)
+        incoming.holds.where(may_be_later, incoming.result_places, _MAY_BE_REOPENED)
+        stage[may_be_later] = Stage.REOPENED
+        is_stale &= ~may_be_later
     is_followed = (final > place) & ~_calmed_by_another(incoming, final, standing, alarm, levels)
     is_overtaken = is_unfinished & (is_followed | is_stale)
     is_corrected = is_final & (last_row(measurement, is_final & (stage == Stage.CORRECTED)) > place)

@@ -51,7 +51,7 @@ from engine.service.imports.remembered_answers import ENCODING, about_rows, cust
 from engine.service.imports.staleness import refuse_if_stale
 from engine.service.imports.stored_cells import FRAMING_FIELDS, StoredCells
 from engine.service.lab import Lab
-from engine.service.link.news_in_files import find_news, log_news
+from engine.service.link.news_in_files import find_news, log_news, with_what_the_link_has_read
 from engine.service.scoring.rescoring import kept_model
 from engine.store import amendments, audit, entries_and_results, import_answers, other_cells, register, undoing
 from engine.store.calls import read_calls, withdraw_import
@@ -133,6 +133,9 @@ def preview_import(lab: Lab, upload: Upload, options: ImportOptions, progress: P
     """Preview a file against what the lab holds."""
     with lab.database.reading() as connection:
         audit.refuse_if_clock_is_wrong(connection)  # or every new sample would be held back as in the future
+        if isinstance(upload.content, Messages):
+            authority = options.id_authority or read_customs(connection).link.id_authority
+            upload = replace(upload, content=with_what_the_link_has_read(connection, upload.content, authority))
         seen = _preview(connection, lab, upload, options, progress)
         is_current = seen.plan and not options.is_history
         source = upload.content

@@ -119,6 +119,19 @@ def _warned_of(connection: sa.Connection, results: dict[str, list[Word]], tests:
         yield from early_notes([read], [each for each in same if each.message.content != read.message.content], tests)
 
 
+def with_what_the_link_has_read(connection: sa.Connection, source: Messages, authority: str) -> Messages:
+    """A file may be older or newer than the link's messages on the same samples, or on her address."""
+    women, marks = messages.women_with_kept_news(connection), defaultdict[str, set[str]](set)
+    for each in source.received if women else ():
+        for patient in each.patients:
+            if (her := chosen_id(patient.identifiers, authority)[0]) in women:
+                dates = (order.taken[:8] for order in patient.orders)
+                marks[her] |= {*dates, *patient.numbers, "" if patient.orders else "ADT"} - {""}
+    in_file = {each.message.content for each in source.received}
+    earlier = [each for each in read_before(connection, marks) if each.message.content not in in_file]
+    return replace(source, earlier=earlier)
+
+
 def find_news(connection: sa.Connection, source: Messages, authority: str, takes_tests: bool, tests: Tests) -> News:
     """Set it against the lab's samples and the file's own results, before either is changed."""
     unread = [(each, said) for each, said in _unread_words(source, tests) if takes_tests or not each.message.is_a_test]
