@@ -181,6 +181,17 @@ def test_an_unsent_normal_waits_for_news_that_came_after_it_was_signed(ada, tmp_
     assert sending.reports_to_send(feed.lab, link, sending.OUTBOX)
 
 
+def test_what_lies_in_the_inbox_is_read_before_any_report_leaves(ada, tmp_path, monkeypatch):
+    monkeypatch.setattr(inbox, "STILL_SECONDS", 0.5)
+    set_link(ada.lab, inbox=tmp_path / "in", outbox=tmp_path / "out")
+    Feed(ada.lab).send(result(12))
+    ada.sign("A")
+    (tmp_path / "in" / "a.hl7").write_text(result(4800, "C"), newline="")
+    with running(ada.lab):
+        wait_for(lambda: any(each.report_key and each.outcome for each in search_log(ada.lab)))
+    assert list((tmp_path / "out").iterdir()) == []
+
+
 HER_SAMPLE = obr(sample="S1").replace("OBR|1||", "OBR|1|P1|")
 DOUBTS = {
     "cancelled by an order": message(pid(), "ORC|CA||S1", kind="ORM^O01"),

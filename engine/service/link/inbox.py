@@ -100,6 +100,8 @@ class Inbox:
     def __init__(self, lab: Lab, link: LinkSettings) -> None:
         self._lab, self._link, self._folder = lab, link, Path(link.inbox)
         self._watched: dict[Path, _Watched] = {}
+        self._first_look: float | None = None
+        self.has_caught_up = False  # with the files that lay there at the start
 
     def _files(self) -> Iterator[tuple[Path, tuple[int, int]]]:
         read = self._folder / READ_FOLDER
@@ -150,14 +152,24 @@ class Inbox:
                 path.unlink()
 
     def look(self) -> None:
-        """Store whatever has stopped growing, the oldest first."""
+        """Store whatever has stopped growing. A file or a folder that cannot be read is not awaited for long."""
+        now = time.monotonic()
+        if self._first_look is None:
+            self._first_look = now
+        try:
+            self.has_caught_up |= self._store_all(now)
+        finally:
+            self.has_caught_up |= now - self._first_look > UNFINISHED_SECONDS
+
+    def _store_all(self, now: float) -> bool:
+        """Take the oldest first, and say whether no file is left to read."""
         with closing(LogWriter(self._lab.database)) as writer:
             try:
                 found = dict(sorted(self._files(), key=lambda each: (each[1][1], each[0])))
             except OSError as error:
                 log_fault(writer, "inbox", f"The inbox, {self._folder}, cannot be read: {error.strerror}.")
-                return
-            earlier, now = self._watched, time.monotonic()
+                return False
+            earlier, is_done = self._watched, True
             self._watched = {
                 path: earlier[path] if path in earlier and earlier[path].stamp == stamp else _Watched(stamp, now)
                 for path, stamp in found.items()
@@ -165,7 +177,10 @@ class Inbox:
             for path, watched in list(self._watched.items()):
                 if path.name.startswith(".") or path.suffix.lower() in _STILL_BEING_WRITTEN:
                     self._wait_for_its_name(writer, path, watched)
-                elif not watched.is_read and now - watched.since >= STILL_SECONDS:
+                    continue
+                if not watched.is_read and now - watched.since >= STILL_SECONDS:
                     self._read(writer, path, watched)
                 if watched.is_read:
                     self._tidy(path, watched)
+                is_done &= watched.is_read
+            return is_done

@@ -48,6 +48,8 @@ class _Session:
         self._writer, self._storing = LogWriter(lab.database), ThreadPoolExecutor(1)
         self._arrived, self._busy_at, self._upkeep = asyncio.Event(), 0.0, Upkeep(lab)
         self._stored: Future[None] | None = None  # the latest to have come
+        self._inbox = Inbox(lab, link) if link.inbox else None
+        self._caught_up = asyncio.Event()  # what came while the link was stopped may hold a report back
 
     async def _answer(self, frame: bytes) -> bytes:
         arrivals = [Arrival.of(each, self._link) for each in split(frame).messages or [b""]]
@@ -82,14 +84,18 @@ class _Session:
         while not self._is_in_a_lull() and time.monotonic() < deadline:
             await asyncio.sleep(LULL_SECONDS / 2)
         self._arrived.clear()
+        is_all_stored = not self._inbox or self._inbox.has_caught_up
         if await asyncio.to_thread(read_unread, self._lab):
             self._busy_at = time.monotonic()  # its sender may have been kept waiting
             self._arrived.set()  # there may be more
         else:
+            if is_all_stored:
+                self._caught_up.set()
             await asyncio.to_thread(self._upkeep.catch_up)
         return True
 
     async def _send(self, route: str, deliver: Callable[[sending.Outgoing], Awaitable[tuple[State, str]]]) -> bool:
+        await self._caught_up.wait()
         ready = await asyncio.to_thread(sending.reports_to_send, self._lab, self._link, route)
         for each in ready:
             try:
@@ -150,8 +156,8 @@ class _Session:
             stack.callback(self._storing.submit, self._writer.close)
             if link.listen:
                 stack.callback((await self._listen()).close)
-            if link.inbox:
-                steps.append(partial(asyncio.to_thread, Inbox(self._lab, link).look))
+            if self._inbox:
+                steps.append(partial(asyncio.to_thread, self._inbox.look))
             if link.send:
                 tls = mllp.tls_context(ssl.Purpose.SERVER_AUTH, link.certificate, link.trust)
                 client = stack.enter_context(closing(mllp.Client(*Endpoint.of(link.send), tls, link.allows)))
