@@ -10,18 +10,19 @@ from engine.store import messages
 from engine.store.other_cells import flagged_among, ids_with_held_rows, women_like
 
 
-def _merging(connection: sa.Connection) -> list[set[str]]:
+def waiting_merges(connection: sa.Connection) -> list[tuple[int, set[str]]]:
+    """Give the number of each message whose merge waits for a person, with the IDs that it joins."""
     waiting = messages.contents(connection, messages.keys_with_content(connection, State.MERGE))
     return [
-        {each.value for each in (*patient.identifiers, *patient.former_identifiers)}
-        for content in waiting.values()
+        (key, {each.value for each in (*patient.identifiers, *patient.former_identifiers)})
+        for key, content in waiting.items()
         for patient in patients_in(parse(content))
     ]
 
 
-def flagged_under_other_ids(connection: sa.Connection) -> list[tuple[str, str, float | None]]:
+def flagged_under_other_ids(connection: sa.Connection, merging: list[set[str]]) -> list[tuple[str, str, float | None]]:
     """Give her ID, the other, and the day of its sample. A merge waits, or the other has her details and a held row."""
-    merging, held = _merging(connection), ids_with_held_rows(connection)
+    held = ids_with_held_rows(connection)
     if not (flagged := flagged_among(connection, held.union(*merging))):
         return []
     in_doubt = [each for each in flagged if each.patient_id in held]

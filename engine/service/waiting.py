@@ -26,7 +26,7 @@ from engine.importing.options import SET_ASIDE
 from engine.pathway.events import PAUSES, STOPS
 from engine.pathway.journey import is_diagnosed
 from engine.service.imports.known_columns import MetColumn, unsettled_files
-from engine.service.other_ids import flagged_under_other_ids
+from engine.service.other_ids import flagged_under_other_ids, waiting_merges
 from engine.store import audit, messages, register
 from engine.store.activity import latest_outcomes
 from engine.store.amendments import last_corrected
@@ -179,10 +179,16 @@ def _for_unread_messages(connection: sa.Connection, women: Women) -> Iterator[tu
 
 
 def _for_other_ids(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:
-    for her, other, day in flagged_under_other_ids(connection):
+    merges = waiting_merges(connection)
+    for her, other, day in flagged_under_other_ids(connection, [ids for _, ids in merges]):
         if her in women.key_of and (her := women.current_id[women.key_of[her]]) != other:
             why = f"She may also be {quoted(other)}, who is flagged. Settle that ID's held row, or its merge."
             yield her, Wait(day or today(), why, Stops.REASSURANCE, is_for_a_held_row=True)
+    since = {line.key: to_day(line.at) for line in messages.with_keys(connection, {key for key, _ in merges})}
+    for key, ids in merges:  # results that are calm apart may not be so together
+        why = f"The link's message {key} merges her ID with another. Make the merge, or set it aside."
+        for her in {women.current_id[women.key_of[each]] for each in ids if each in women.key_of}:
+            yield her, Wait(since[key], why, Stops.REASSURANCE, is_for_a_held_row=True)
 
 
 def _for_other_tests(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:

@@ -11,6 +11,7 @@ from engine.service.imports.settling import settle_columns, unsettled_columns
 from engine.service.imports.storing import commit_import, preview_import
 from engine.service.link.common_comments import call_standard, common_comments
 from engine.service.link.setting_up import set_link
+from engine.service.link.settling import make_merges
 from engine.service.register.waiting_list import waiting_women
 from engine.service.reporting.signing import normals_to_look_at, routine_drafts
 
@@ -225,6 +226,34 @@ def test_news_of_her_sample_gets_one_answer_by_every_way_in(feed, lab, way, text
             lab.add(text)
     feed.upkeep.catch_up()
     assert ([each.state for each in feed.log].count(State.FAILED), bool(why_she_waits(feed))) == (waits, waits)
+
+
+CANCER = "DG1|1||C56^Malignant neoplasm of ovary^I10"
+
+
+@pytest.mark.parametrize("way", ["link", "one file", "a file each"])
+@pytest.mark.parametrize(
+    ("news", "why"),
+    [
+        (message(pid(), CANCER, kind="ADT^A08"), "HL7 DG1"),
+        (message(pid(), CANCER, kind="ADT^A03"), "HL7 DG1"),
+        (message(ZOE, "MRG|A^^^CITY^MR", kind="ADT^A45"), "could not read"),
+        (message(ZOE, "MRG|A^^^CITY^MR", kind="ADT^A40"), "merges her ID"),
+    ],
+    ids=range(4),
+)
+def test_a_diagnosis_or_a_merge_keeps_her_from_bulk_signing_by_every_way_in(feed, lab, service, way, news, why):
+    strangers = message(ZOE, CANCER, kind="ADT^A03") + message(ZOE, "MRG|Y8^^^CITY^MR", kind="ADT^A40")
+    if way == "link":
+        feed.send(RESULT, news)
+    else:
+        for text in [RESULT, news] if way == "a file each" else [RESULT + news + strangers] * 2:
+            lab.add(text)
+    feed.upkeep.catch_up()
+    assert (why in why_she_waits(feed), len(routine_drafts(service.lab)), feed.held) == (True, 0, [])
+    if "merges" in why:
+        (merge,) = (each for each in feed.log if each.state == State.MERGE)
+        assert (make_merges(service.lab, merge.key), why_she_waits(feed)) == ("A now goes by Z9.", "")
 
 
 DRIP = "NTE|1||Taken from the drip arm"

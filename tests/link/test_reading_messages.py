@@ -474,14 +474,18 @@ def test_an_order_that_only_its_orc_cancels_puts_its_result_in_doubt(feed):
     assert ["is now Cancelled" in cause for cause in feed.held] == [True]
 
 
+def said_to_be_dead(feed):
+    return sorted(her.patient_id for her in waiting_women(feed.lab) if "may have died" in her.why)
+
+
 @pytest.mark.parametrize(("kept", "dropped", "dead"), [("A", "N", "A"), ("N", "A", "A"), ("A", "B", "AB")])
 def test_a_death_in_a_merge_stops_her_letters_before_the_merge_is_made(feed, service, kept, dropped, dead):
     service.sample("B", "2020-03-01", 11)
     line = feed.send(message(pid(kept, more="|" * 21 + "20230301|Y"), f"MRG|{dropped}^^^CITY^MR", kind="ADT^A40"))
-    assert (line.state, sorted(her.patient_id for her in waiting_women(feed.lab))) == (State.MERGE, list(dead))
+    assert (line.state, said_to_be_dead(feed)) == (State.MERGE, list(dead))
     feed.run("waiting", "--checked", "A", "--note", "She is alive")
     feed.upkeep.catch_up()
-    assert "A" not in [her.patient_id for her in waiting_women(feed.lab)]
+    assert "A" not in said_to_be_dead(feed)
     assert (feed.run("link", "merge", line.key).status, feed.held, feed.run("check").status) == (0, [], 0)
 
 

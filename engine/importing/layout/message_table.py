@@ -1,7 +1,7 @@
 """Messages as a table, with a row for each observation. A held one can then be shown and corrected like any row."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -67,6 +67,16 @@ def _laid_out(lines: Sequence[Line]) -> tuple[dict[str, str], Objects]:
     return COLUMNS | {unread_label(place): place for place in places}, cells
 
 
+def _other_news(source: Messages, lines: list[Line], authority: str, tests: Tests, customs: Customs) -> Iterator[Line]:
+    """Give what is unread of the lab's women, and of those whom the file enrols. A marker's row has its own."""
+    measured = {(line.sheet, line.row.patient_id) for line in lines if line.markers}
+    women = {*customs.women(), *(her for _, her in measured)} - {""}
+    for each in (each for each in source.other_news if customs.link.takes_tests or not each.message.is_a_test):
+        for patient in each.patients:
+            if (her := chosen_id(patient.identifiers, authority)[0]) in women and (each.title, her) not in measured:
+                yield from lines_of(each, patient, authority, tests)
+
+
 def message_table(
     source: Messages,
     details: list[Source],
@@ -98,13 +108,17 @@ def message_table(
     )
     lines = lines if customs.is_a_lab else [line for line in lines if line.is_sample]
     received = [each for each in received if not all(her.is_refused for her in each.patients)]
-    if not lines and source.news:  # it may still cancel a sample, so each woman that it speaks of gets an empty row
+    if source.other_news and customs.is_a_lab and not options.is_history:
+        lines += list(_other_news(source, lines, authority, tests, customs))
+    if not lines and (news := [*source.news, *source.moves]):
+        # It may still cancel or move a sample, so each woman that it speaks of gets an empty row.
         women = customs.women()
         lines = [
             Line(each.title, patient.segment.number, Row(her), False)
-            for each in source.news
+            for each in news
             for patient in each.patients
-            if (her := chosen_id(patient.identifiers, authority)[0]) in women
+            for identifiers in (patient.identifiers, patient.former_identifiers)
+            if (her := chosen_id(identifiers, authority)[0]) in women
         ]
     if not lines:
         unread.update(f"of the kind {each.message.kind}" for each in received)

@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, shortened
 from engine.core.progress import Progress
 from engine.hl7.contents import MERGES, Patient, deaths_among, patients_in, refused_among, why_unsupported
-from engine.hl7.other_news import is_news, may_move_records
+from engine.hl7.other_news import is_news, may_move_records, unread_news
 from engine.hl7.segments import Message, has_segments, parse, split
 
 LARGEST_FILE_OF_MESSAGES = 200_000_000
@@ -40,6 +40,8 @@ class Messages:
     unread: Counter[str] = field(default_factory=Counter)  # how many others there are, by what they are
     earlier: Sequence[Received] = ()  # those that the link has read already, and that may be of the same samples
     news: list[Received] = field(default_factory=list)  # of kinds that give no row, and that may speak against a sample
+    moves: list[Received] = field(default_factory=list)  # that merge IDs, or may move records between them
+    other_news: list[Received] = field(default_factory=list)  # with only what is unread, such as a diagnosis
 
 
 def in_words(unread: Counter[str]) -> str:
@@ -69,9 +71,13 @@ def read_messages(name: str, digest: str, content: bytes, progress: Progress) ->
             found.received.append(Received(number, message, heard))
         if why_unsupported(message) and (news := [her for her in patients if her.numbers and is_news(her)]):
             found.news.append(Received(number, message, news))
+        if moved := [her for her in patients if message.kind in MERGES or may_move_records(message, her)]:
+            found.moves.append(Received(number, message, moved))
+        elif said := [replace(her, unread=words) for her in patients if (words := unread_news(message, her, False))]:
+            found.other_news.append(Received(number, message, said))
         if message.kind in MERGES:
-            found.unread[f"of the kind {message.kind}, whose merge of IDs must be made with Amend"] += 1
-        elif why_unsupported(message) and any(may_move_records(message, each) for each in patients):
+            found.unread[f"of the kind {message.kind}, whose merge of IDs is for a person to make"] += 1
+        elif why_unsupported(message) and moved:
             found.unread[f"of the kind {message.kind}, which may move records that must then be moved with Amend"] += 1
         elif why_unsupported(message):
             found.unread[f"of the kind {message.kind}, in version {message.header.first(12) or 'unknown'}"] += 1

@@ -1,4 +1,4 @@
-"""A file that a person imports may cancel a sample, or warn of it. That waits in the link's log like any other."""
+"""A file that a person imports may cancel a sample, warn of it, or merge IDs. That waits in the link's log."""
 
 import hashlib
 from collections import defaultdict
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from engine.core.formatting import counted, listed
 from engine.domain.logged_messages import BY_HAND, State, TubeNote
-from engine.hl7.contents import Patient, chosen_id
+from engine.hl7.contents import MERGES, Patient, chosen_id, why_unsupported
 from engine.hl7.other_news import is_news, is_only_progress, words_in
 from engine.hl7.segments import Message
 from engine.importing.layout.message_rows import notes_on_other_tests, speaks_only_of_its_sample
@@ -27,7 +27,7 @@ from engine.service.link.early_news import (
     results_read,
     with_only_markers,
 )
-from engine.service.link.sorting import samples_named
+from engine.service.link.sorting import Register, merge_in_words, samples_named
 from engine.store import messages, register
 
 
@@ -35,6 +35,7 @@ class Heard(NamedTuple):
     message: Message
     women: list[str]
     why: str  # it waits. Otherwise it is kept, in case its result is yet to come
+    waits_as: State = State.FAILED
 
     @property
     def digest(self) -> str:
@@ -60,7 +61,7 @@ class News(NamedTuple):
     @property
     def notices(self) -> list[str]:
         count = sum(bool(each.why) for each in self.heard) + len(self.raised)
-        told = f"{counted(count, 'message')} may cancel or correct a sample, and will wait on the Link page."
+        told = f"{counted(count, 'message')} may cancel, correct or move a sample, and will wait on the Link page."
         return [f"{told} See ovscreen link status."] if count else []
 
 
@@ -94,6 +95,27 @@ def _women_doubted(connection: sa.Connection, news: Word, her: str, in_file: lis
         )
     )
     return [her] if is_doubted else []
+
+
+def _moves(connection: sa.Connection, source: Messages, moves: list[Received], authority: str) -> Iterator[Heard]:
+    """Give the merges, and whatever else may move records, of the lab's women or of those whom the file enrols."""
+    if not moves:
+        return
+    known = Register(connection, [patient for each in moves for patient in each.patients], authority)
+    sampled = (her for each in source.received for her in each.patients if her.orders and not her.is_refused)
+    current = {her: her for her in map(known.id_in, sampled) if her} | known.current_id
+    for number, message, patients in moves:
+        where = f"It is message {number} of {source.name}."
+        if message.kind in MERGES and not why_unsupported(message):
+            merges = [merge for her in patients if (merge := merge_in_words(her, known.id_in(her), current))]
+            if merges:
+                women, told = zip(*merges, strict=True)
+                yield Heard(message, list(women), " ".join([*told, where]), State.MERGE)
+        else:
+            named = (each.value for her in patients for each in (*her.identifiers, *her.former_identifiers))
+            alike = (each for her in patients for each in known.concerned(her))
+            if hers := sorted({*alike, *(current[each] for each in named if each in current)}):
+                yield Heard(message, hers, f"It may move, join or delete the records of {listed(hers)}. {where}")
 
 
 def _new_notes(connection: sa.Connection, noted: list[Noted], in_file: Collection[str]) -> Iterator[Noted]:
@@ -143,7 +165,8 @@ def find_news(connection: sa.Connection, source: Messages, authority: str, takes
         if (takes_tests or not each.message.is_a_test)
         and (notes := notes_on_other_tests(patient, each.message.sender, tests))
     ]
-    if not (unread or kept or noted):
+    moves = [each for each in source.moves if takes_tests or not each.message.is_a_test]
+    if not (unread or kept or noted or moves):
         return News()
     in_file = defaultdict[str, list[Word]](list)
     for each in (each for each in source.received if takes_tests or each.message.is_live):
@@ -151,7 +174,7 @@ def find_news(connection: sa.Connection, source: Messages, authority: str, takes
             if (measured := with_only_markers(each.message, patient, tests)).orders:
                 in_file[chosen_id(patient.identifiers, authority)[0]].append(Word(each.message, measured))
     found = register.find(connection, {chosen_id(said.identifiers, authority)[0] for _, said in unread} - {""})
-    heard = []
+    heard = list(_moves(connection, source, moves, authority))
     for (number, message, _), said in unread:
         written = chosen_id(said.identifiers, authority)[0]
         her = found.current_id[found.key_of[written]] if written in found.key_of else written
@@ -178,7 +201,7 @@ def _heading(message: Message) -> tuple[str, str, str]:
 
 def log_news(connection: sa.Connection, news: News) -> None:
     for each in news.heard:
-        state = State.FAILED if each.why else State.PASSED_OVER
+        state = each.waits_as if each.why else State.PASSED_OVER
         outcome = each.why or "It is kept, as it may speak of a result that has yet to come."
         content, women = each.message.content, ", ".join(dict.fromkeys(each.women))
         messages.add_incoming(connection, BY_HAND, each.digest, content, _heading(each.message), state, outcome, women)

@@ -49,7 +49,7 @@ from engine.service.link.early_news import (
 )
 from engine.service.link.orders import lost_samples, without_answers
 from engine.service.link.receiving import NOT_LIVE, Arrival
-from engine.service.link.sorting import Register, Whose, birth_day, samples_named
+from engine.service.link.sorting import Register, Whose, birth_day, merge_in_words, samples_named
 from engine.store import messages
 from engine.store.changes import Change
 from engine.store.permissions import Permission
@@ -107,16 +107,11 @@ class _Sorter:
         self._register = Register(connection, everyone, self._link.id_authority)
 
     def _merge(self, reading: _Reading, patient: Patient) -> None:
-        new, current = self._register.id_in(patient), self._register.current_id
-        own = [each.value for each in (*patient.identifiers, *patient.former_identifiers) if each.value in current]
-        olds = listed(list(map(str, patient.former_identifiers)))
-        is_done = {current.get(each.value) for each in patient.former_identifiers} == {current.get(new)}
-        if own and not is_done:
+        if merge := merge_in_words(patient, self._register.id_in(patient), self._register.current_id):
+            her, told = merge
             reading.state = State.MERGE
-            reading.patient_ids.append(current[own[0]])
-            reading.told.append(
-                f"The sender has merged {olds} into {new or listed(list(map(str, patient.identifiers)))}."
-            )
+            reading.patient_ids.append(her)
+            reading.told.append(told)
 
     def _hear_of_a_death(self, reading: _Reading, received: Received, patient: Patient) -> None:
         """Her letters must stop while a message waits for a person, under each ID that the lab has for her."""

@@ -4,12 +4,12 @@ import datetime as dt
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 
 import sqlalchemy as sa
 
-from engine.core.formatting import to_day
+from engine.core.formatting import listed, to_day
 from engine.domain.logged_messages import State
 from engine.domain.records import id_key
 from engine.hl7.contents import Patient, chosen_id, patients_in
@@ -57,6 +57,15 @@ def _merging(connection: sa.Connection, authority: str) -> list[set[str]]:
     ]
 
 
+def merge_in_words(patient: Patient, new: str, current: Mapping[str, str]) -> tuple[str, str] | None:
+    """Give one of the lab's women and what the sender has merged, unless that is done. `current` is her ID by each."""
+    own = [each.value for each in (*patient.identifiers, *patient.former_identifiers) if each.value in current]
+    if not own or {current.get(each.value) for each in patient.former_identifiers} == {current.get(new)}:
+        return None
+    olds, news = (listed(list(map(str, each))) for each in (patient.former_identifiers, patient.identifiers))
+    return current[own[0]], f"The sender has merged {olds} into {new or news}."
+
+
 def _sentences(text: str) -> set[str]:
     return set(re.split(r"(?<=[.!?]) ", " ".join(text.split())))
 
@@ -102,12 +111,12 @@ class Register:
         unknown = [each for each in patients if self.id_in(each) not in now]
         births = {day for each in unknown if not math.isnan(day := birth_day(each))}
         found = women_like(connection, set(now.values()), set[str]().union(*map(_numbers, unknown)), births)
-        listed = {each.patient_id: each for each in found}
-        self.current_id = {her: hers for her, hers in now.items() if hers in listed}  # by every ID that she has had
+        by_id = {each.patient_id: each for each in found}
+        self.current_id = {her: hers for her, hers in now.items() if hers in by_id}  # by every ID that she has had
         self._by_id, self._by_birth = defaultdict(list), defaultdict(list)
         for her, hers in self.current_id.items():
-            self._by_id[id_key(her)].append(listed[hers])
-        for each in listed.values():
+            self._by_id[id_key(her)].append(by_id[hers])
+        for each in by_id.values():
             self._by_birth[each.birth_day].append(each)
         self._by_number = {each.national_id: each for each in found}
         self._own_samples = set[tuple[str, float]]()  # which a sender may since have given to someone else
