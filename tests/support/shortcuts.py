@@ -11,22 +11,23 @@ import sqlalchemy as sa
 import typer.main
 
 from engine.service.upkeep import backing_up
-from engine.store import backups
+from engine.store import backups, schema
+from engine.store.postgresql import transfer
 from engine.store.revisions import migrate
 from engine.store.sqlite import SqliteFile
 
 
 @lru_cache
-def _statements():
+def _statements(revision):
     """What the real migrations leave in an empty database."""
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as memory:
         with sa.create_engine("sqlite://", creator=lambda: memory, poolclass=sa.StaticPool).begin() as connection:
-            migrate(connection)
+            migrate(connection, revision)
         return [statement for statement in memory.iterdump() if statement not in ("BEGIN TRANSACTION;", "COMMIT;")]
 
 
-def _make_tables(self, connection):
-    for statement in _statements():
+def _make_tables(connection, revision=schema.REVISION):
+    for statement in _statements(revision):
         connection.exec_driver_sql(statement)
 
 
@@ -47,7 +48,8 @@ def done_once():
     gc.set_threshold(50_000)  # as the program does
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(SqliteFile, "open", _without_flushing(SqliteFile.open))
-        patch.setattr(SqliteFile, "make_tables", _make_tables)
+        patch.setattr(SqliteFile, "make_tables", staticmethod(_make_tables))
+        patch.setattr(transfer, "migrate", _make_tables)
         patch.setattr(typer.main, "get_command", lru_cache(maxsize=4)(typer.main.get_command))
         patch.setattr(backups, "QUICK_ROWS", 10**9)  # no process is left running unless a test asks for one
         patch.setattr(backups, "QUICK_REPORTS", 10**9)

@@ -346,8 +346,8 @@ def test_a_shared_lab_leaves_no_open_copy_on_a_computer(as_, team, scientist, tm
     kept = restore(team.lab("manager"), earlier, "", silent)
     scientist.paste(table(yearly("NEW", "12 13")))
     user.window.close()
-    (scheduled,) = disk.iterdir()
+    (scheduled,) = (path for path in disk.iterdir() if "lost-work" not in path.name)
     assert [path for path in data_folder().rglob("*") if path.is_file() and path.stat().st_size > 1000] == [kept]
-    assert needs_passphrase(kept) and needs_passphrase(scheduled)
+    assert all(map(needs_passphrase, [kept, *disk.iterdir()]))
     restore(copy := Lab(tmp_path / "copy"), scheduled, PASSPHRASE, silent)
     assert "NEW" in copy.overview().worklist.patient_id
