@@ -38,7 +38,7 @@ from engine.importing.values.messages import as_messages
 from engine.importing.values.parsing import read_table
 from engine.importing.values.possible_results import warning_of_critical_cells
 from engine.importing.values.unexplained_words import as_unsettled
-from engine.service.link.news_in_files import News
+from engine.service.link.file_news import News
 
 __all__ = [
     "CODE_PAGES",

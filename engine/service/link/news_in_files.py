@@ -4,12 +4,11 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from engine.core.formatting import counted, listed
-from engine.domain.logged_messages import BY_HAND, State, TubeNote
+from engine.core.formatting import listed
+from engine.domain.logged_messages import BY_HAND, State
 from engine.hl7.contents import MERGES, Patient, chosen_id, why_unsupported
 from engine.hl7.other_news import is_news, is_only_progress, words_in
 from engine.hl7.segments import Message
@@ -27,42 +26,9 @@ from engine.service.link.early_news import (
     results_read,
     with_only_markers,
 )
+from engine.service.link.file_news import Heard, News, Noted
 from engine.service.link.sorting import Register, merge_in_words, samples_named
 from engine.store import messages, register
-
-
-class Heard(NamedTuple):
-    message: Message
-    women: list[str]
-    why: str  # it waits. Otherwise it is kept, in case its result is yet to come
-    waits_as: State = State.FAILED
-
-    @property
-    def digest(self) -> str:
-        """It differs from the link's, which must still read the message if it comes that way too."""
-        return hashlib.sha256(BY_HAND.encode() + self.message.content).hexdigest()
-
-
-class Noted(NamedTuple):
-    message: Message
-    patient_id: str
-    notes: list[TubeNote]
-
-
-class News(NamedTuple):
-    heard: tuple[Heard, ...] = ()
-    raised: tuple[int, ...] = ()  # the kept messages that speak against one of the file's results
-    noted: tuple[Noted, ...] = ()
-
-    @property
-    def is_empty(self) -> bool:
-        return not (self.heard or self.raised or self.noted)
-
-    @property
-    def notices(self) -> list[str]:
-        count = sum(bool(each.why) for each in self.heard) + len(self.raised)
-        told = f"{counted(count, 'message')} may cancel, correct or move a sample, and will wait on the Link page."
-        return [f"{told} See ovscreen link status."] if count else []
 
 
 def _unread_words(source: Messages, tests: Tests) -> Iterator[tuple[Received, Patient]]:
