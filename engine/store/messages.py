@@ -17,6 +17,7 @@ from engine.store.positions import latest_position
 from engine.store.revisions import STORED_REVISION
 from engine.store.schema import messages, reports, settings
 
+WRITES_TO_A_CONNECTION = 1000  # it caches every page that it writes, so one that is kept for ever only grows
 LONGEST_FIELD = 200  # of a header, which an index must hold
 _LINES = sa.select(*(column for column in messages.c if column.name not in ("content", "notes")))
 _WITH_THAT_ID = sa.select(messages.c.sha256).where(
@@ -33,6 +34,7 @@ class LogWriter:
     def __init__(self, database: Database) -> None:
         self._database, self._open = database, ExitStack()
         self._connection: sa.Connection | None = None
+        self._writes = 0
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
@@ -49,9 +51,12 @@ class LogWriter:
             except BaseException:
                 self.close()
                 raise
+            self._writes += 1
+            if self._writes >= WRITES_TO_A_CONNECTION:
+                self.close()
 
     def close(self) -> None:
-        self._connection = None
+        self._connection, self._writes = None, 0
         self._open.close()
 
 
