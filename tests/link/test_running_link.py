@@ -95,10 +95,8 @@ def test_a_result_comes_in_and_its_report_and_amendment_go_back(ada, lab, ovscre
             wait_for(lambda: states(ada.lab).count(State.SENT) == 4)
     severe, amended = system.received
     assert system.control_ids == [first.number, second.number]
-    assert [hl7.parse((outbox / f"{each}.hl7").read_bytes(), encoding="utf-8") for each in system.control_ids] == [
-        severe,
-        amended,
-    ]
+    assert [hl7.parse(each.read_bytes(), encoding="utf-8") for each in sorted(outbox.iterdir())] == [severe, amended]
+    assert min(outbox.iterdir()).match(f"0000000???-{first.number}.hl7")
     assert [severe[field] for field in ("PID.F3.R1.C1", "PID.F3.R1.C4", "PID.F5.R1.C1", "OBR.F25")] == [
         "A",
         "CITY",

@@ -145,5 +145,6 @@ def put_in_outbox(outgoing: Outgoing, link: LinkSettings) -> str:
     folder = Path(link.outbox)
     if not folder.is_dir():  # to make it again could hide that a network drive has gone
         raise RefusalError(f"The outbox, {folder}, is not there.")
-    write_bytes(path := folder / f"{outgoing.line.control_id}.hl7", outgoing.content)
+    # A receiver that reads by name must not take an amendment before the report that it replaces.
+    write_bytes(path := folder / f"{outgoing.line.key:010}-{outgoing.line.control_id}.hl7", outgoing.content)
     return f"Written to {path}."
