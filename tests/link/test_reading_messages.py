@@ -276,14 +276,16 @@ def test_a_file_that_goes_back_on_a_final_result_is_held(feed, lab, is_by_link, 
     assert (feed.results()[2:], ["unfinished" in cause for cause in feed.held]) == (["14"], [True] * held)
 
 
-@pytest.mark.parametrize(("value", "name", "waits"), [(900, ADA, True), (900, "Unknown^F", True), (14, ADA, False)])
-def test_she_is_not_reassured_while_another_id_that_may_be_hers_is_flagged(feed, value, name, waits):
+@pytest.mark.parametrize(
+    ("value", "name", "waiting"), [(900, ADA, ["A"]), (900, "Unknown^F", ["A", "T1"]), (14, ADA, [])]
+)
+def test_she_is_not_reassured_while_another_id_that_may_be_hers_is_flagged(feed, value, name, waiting):
     feed.send(result(13))
     if name != ADA:
         feed.send(message(pid("A", ADA), "MRG|T1^^^CITY^MR", kind="ADT^A40"))
     feed.send(result(value, her="T1", name=name, date="20230401"))
-    assert [her.patient_id for her in waiting_women(feed.lab)] == ["A"] * waits
-    assert ("may also be" in feed.run("authorise", "--normals", "--name", "A. Signer").err) == waits
+    assert [her.patient_id for her in waiting_women(feed.lab)] == waiting
+    assert ("may also be" in feed.run("authorise", "--normals", "--name", "A. Signer").err) == bool(waiting)
 
 
 def test_a_dilution_is_shown_to_whoever_signs(feed):
